@@ -1,0 +1,1 @@
+kernlet_part(base buffer.c error.c)

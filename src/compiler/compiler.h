@@ -1,0 +1,39 @@
+/* Compiles CUDA source with NVRTC, in a short-lived worker process. Threads may share it. */
+#ifndef KL_COMPILER_COMPILER_H
+#define KL_COMPILER_COMPILER_H
+
+#include "base/buffer.h"
+#include "kernlet.h"
+
+typedef struct kl_compiler kl_compiler;
+
+/* Uses `nvrtc`, `worker` and `compile_timeout_ms`. Starts nothing, and needs neither to exist. */
+kernlet_status kl_compiler_open(const kernlet_context_options *options, kl_compiler **out_compiler,
+                                kernlet_error *error);
+void kl_compiler_close(kl_compiler *compiler);
+
+/* What code is compiled for: {90, false} is a cubin for sm_90, and {90, true} PTX for compute_90.
+ */
+typedef struct kl_arch {
+    int32_t number;
+    bool is_ptx;
+} kl_arch;
+
+enum { KL_ARCH_NAME_SIZE = 24 };
+
+kernlet_status kl_arch_parse(const char *text, kl_arch *out_arch, kernlet_error *error);
+const char *kl_arch_name(kl_arch arch, char name[KL_ARCH_NAME_SIZE]);
+
+/* The NVRTC options that shape the code under a math mode, separated by spaces. */
+const char *kl_math_options(int32_t math);
+
+/* Appends the cubin or PTX to `image`. `out_version` is NVRTC's: 13000 for 13.0. */
+kernlet_status kl_compile(kl_compiler *compiler, const kl_buffer *source, kl_arch arch,
+                          int32_t math, kl_buffer *image, int32_t *out_version,
+                          kernlet_error *error);
+
+/* Answers KERNLET_INFO_NVRTC, KERNLET_INFO_ARCHITECTURES or KERNLET_INFO_WORKER. */
+kernlet_status kl_compiler_describe(kl_compiler *compiler, int32_t topic, kl_buffer *text,
+                                    kernlet_error *error);
+
+#endif
