@@ -1,0 +1,122 @@
+#include "support/kernels.h"
+
+#include "support/arrays.h"
+
+#include <stdlib.h>
+
+kernlet_kernel *test_compile_source(const test_backend *backend, const test_source *source)
+{
+    kernlet_kernel_options options = {sizeof options, source->math, source->results};
+    kernlet_kernel *kernel = NULL;
+    kernlet_error error;
+    kernlet_status status = kernlet_compile(backend->context, source->parameters,
+                                            source->expression, &options, &kernel, &error);
+    TEST_CHECK(status == KERNLET_OK, "(%.200s) %.400s: status %d: %s", source->parameters,
+               source->expression ? source->expression : "", status, error.message);
+    return kernel;
+}
+
+kernlet_kernel *test_compile(const test_backend *backend, const char *parameters,
+                             const char *expression)
+{
+    return test_compile_source(backend,
+                               &(test_source){.parameters = parameters, .expression = expression});
+}
+
+int64_t test_search(kernlet_kernel *kernel, kernlet_op op, const kernlet_arg *args,
+                    const char *what)
+{
+    if (!kernel)
+        return TEST_NO_ANSWER;
+
+    int32_t arg_count = kernlet_parameter_count(kernel);
+    int64_t answer = TEST_NO_ANSWER;
+    kernlet_error error;
+    kernlet_status status;
+    if (op == KERNLET_OP_FIND || op == KERNLET_OP_FIND_LAST) {
+        status = (op == KERNLET_OP_FIND ? kernlet_find : kernlet_find_last)(kernel, args, arg_count,
+                                                                            NULL, &answer, &error);
+    } else {
+        int32_t truth = TEST_NO_ANSWER;
+        status = (op == KERNLET_OP_ANY ? kernlet_any : kernlet_all)(kernel, args, arg_count, NULL,
+                                                                    &truth, &error);
+        answer = truth;
+    }
+    return test_succeeded(status, &error, what) ? answer : TEST_NO_ANSWER;
+}
+
+bool test_map(kernlet_kernel *kernel, const kernlet_arg *args, const kernlet_arg *outputs,
+              const char *what)
+{
+    kernlet_error error;
+    return kernel &&
+           test_succeeded(kernlet_map(kernel, args, kernlet_parameter_count(kernel), outputs,
+                                      kernlet_result_count(kernel), NULL, &error),
+                          &error, what);
+}
+
+kernlet_type test_result_type(kernlet_kernel *kernel, int32_t index)
+{
+    kernlet_results results = {.size = sizeof results};
+    kernlet_error error;
+    test_succeeded(kernlet_get_results(kernel, NULL, 0, &results, &error), &error, "result types");
+    return results.types[index];
+}
+
+bool test_map_host(const test_backend *backend, kernlet_kernel *kernel, int64_t count,
+                   const void *const *inputs, void *const *outputs, const char *what)
+{
+    if (!kernel)
+        return false;
+
+    int32_t input_count = kernlet_parameter_count(kernel);
+    int32_t total = input_count + kernlet_result_count(kernel);
+    test_array *arrays = test_allocate(total * (int64_t)sizeof *arrays);
+    kernlet_arg *operands = test_allocate(total * (int64_t)sizeof *operands);
+
+    for (int32_t i = 0; i < input_count; i++) {
+        kernlet_parameter parameter = {.size = sizeof parameter};
+        assert_int_equal(kernlet_get_parameter(kernel, i, &parameter, NULL), KERNLET_OK);
+        if (parameter.is_array) {
+            arrays[i] =
+                test_input(backend, inputs[i], count * kernlet_type_size(parameter.type), 0);
+            operands[i] = test_vector(arrays[i].data, count);
+        } else {
+            operands[i] = (kernlet_arg)KERNLET_SCALAR(inputs[i]);
+        }
+    }
+    for (int32_t i = input_count; i < total; i++) {
+        kernlet_type type = test_result_type(kernel, i - input_count);
+        arrays[i] = test_output(backend, count * kernlet_type_size(type), 0);
+        operands[i] = test_vector(arrays[i].data, count);
+    }
+
+    bool succeeded = test_map(kernel, operands, operands + input_count, what);
+    for (int32_t i = 0; i < total; i++) {
+        if (succeeded && i >= input_count)
+            succeeded = test_fetch(&arrays[i], outputs[i - input_count], what);
+        test_release(&arrays[i]);
+    }
+    free(operands);
+    free(arrays);
+    return succeeded;
+}
+
+char *test_explain(kernlet_kernel *kernel, kernlet_op op, const char *variant, int32_t show)
+{
+    kernlet_target target = {.size = sizeof target, .op = op, .variant = variant, .arch = "sm_90"};
+    kernlet_error error;
+    char *text = NULL;
+    if (kernel)
+        test_succeeded(kernlet_explain(kernel, &target, show, &text, &error), &error, "explain");
+    return text;
+}
+
+void test_need_nvrtc(const test_backend *backend)
+{
+    kernlet_error error;
+    char *version = NULL;
+    if (kernlet_info(backend->context, KERNLET_INFO_NVRTC, &version, &error) != KERNLET_OK)
+        test_skip(error.message);
+    kernlet_text_free(version);
+}

@@ -1,0 +1,137 @@
+#include "support/runner.h"
+
+#include "base/util.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { EXIT_SKIPPED = 77, MOST_REPORTS_PER_TEST = 60 };
+
+typedef struct bound_test {
+    CMUnitTestFunction body;
+    test_backend *backend;
+} bound_test;
+
+static atomic_int reports;
+static int tests_finished;
+
+static bool is_switched_on(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && strcmp(value, "1") == 0;
+}
+
+bool test_is_quick(void) { return is_switched_on("KERNLET_TEST_QUICK"); }
+
+bool test_report(const char *format, ...)
+{
+    if (reports++ < MOST_REPORTS_PER_TEST) {
+        va_list arguments;
+        va_start(arguments, format);
+        flockfile(stdout);
+        printf("FAIL: ");
+        vprintf(format, arguments);
+        printf("\n");
+        funlockfile(stdout);
+        va_end(arguments);
+    }
+    return false;
+}
+
+bool test_succeeded(kernlet_status status, const kernlet_error *error, const char *what)
+{
+    return TEST_CHECK(status == KERNLET_OK, "%.400s: status %d: %s", what, status, error->message);
+}
+
+void test_skip(const char *reason)
+{
+    assert_int_equal(reports, 0);
+    print_message("skipped: %s\n", reason);
+    skip();
+}
+
+void *test_allocate(int64_t bytes)
+{
+    void *memory = calloc((size_t)kl_max(bytes, 1), 1);
+    if (!memory)
+        abort();
+    return memory;
+}
+
+static void run_bound_test(void **state)
+{
+    const bound_test *test = *state;
+    if (!test->backend->context)
+        skip();
+
+    void *backend = test->backend;
+    reports = 0;
+    test->body(&backend);
+    if (reports > 0)
+        fail_msg("%d checks failed on %s", (int)reports, test->backend->name);
+    tests_finished++;
+}
+
+/* Leaves the context NULL if the back end is absent. False if that is a failure. */
+static bool open_backend(test_backend *backend)
+{
+    kernlet_error error = {0};
+    kernlet_status status = kernlet_open(backend->name, NULL, &backend->context, &error);
+    if (status == KERNLET_OK && backend->is_gpu) {
+        char *gpu = NULL;
+        status = kernlet_info(backend->context, KERNLET_INFO_GPU, &gpu, &error);
+        kernlet_text_free(gpu);
+    }
+    if (status == KERNLET_OK)
+        return true;
+
+    print_message("no %s back end: %s\n", backend->name, error.message);
+    kernlet_close(backend->context);
+    backend->context = NULL;
+    return backend->is_gpu && !is_switched_on("KERNLET_REQUIRE_GPU");
+}
+
+static bool run_on_backend(const struct CMUnitTest *tests, size_t count, test_backend *backend)
+{
+    print_message("==== %s on %s\n", program_invocation_short_name, backend->name);
+    if (!open_backend(backend))
+        return false;
+
+    bound_test *bound = test_allocate((int64_t)(count * sizeof *bound));
+    struct CMUnitTest *wrapped = test_allocate((int64_t)(count * sizeof *wrapped));
+    for (size_t i = 0; i < count; i++) {
+        bound[i] = (bound_test){tests[i].test_func, backend};
+        wrapped[i] = (struct CMUnitTest){tests[i].name, run_bound_test, NULL, NULL, &bound[i]};
+    }
+    int failed = _cmocka_run_group_tests(backend->name, wrapped, count, NULL, NULL);
+
+    free(wrapped);
+    free(bound);
+    kernlet_close(backend->context);
+    return failed == 0;
+}
+
+static bool is_chosen(const test_backend *backend, const char *choice)
+{
+    return !choice || strcmp(choice, backend->name) == 0;
+}
+
+int test_run(const struct CMUnitTest *tests, size_t count, const char *only_backend)
+{
+    test_backend backends[] = {{"cpu", false, NULL}, {"cuda", true, NULL}};
+    bool passed = true;
+
+    /* A crash must not swallow the reports before it. */
+    (void)setvbuf(stdout, NULL, _IOLBF, 0);
+    cmocka_set_test_filter(getenv("KERNLET_TEST_FILTER"));
+    for (size_t i = 0; i < KL_COUNT_OF(backends); i++) {
+        if (is_chosen(&backends[i], only_backend) &&
+            is_chosen(&backends[i], getenv("KERNLET_TEST_BACKEND")))
+            passed &= run_on_backend(tests, count, &backends[i]);
+    }
+    if (!passed)
+        return EXIT_FAILURE;
+    return tests_finished > 0 ? EXIT_SUCCESS : EXIT_SKIPPED;
+}

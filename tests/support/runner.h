@@ -1,0 +1,60 @@
+/*
+ * Runs one test body on every back end, and collects its failures. The environment may hold:
+ *
+ *   KERNLET_REQUIRE_GPU=1      a missing GPU is a failure, not a skip
+ *   KERNLET_TEST_QUICK=1       smaller counts and no huge arrays, for compute-sanitizer
+ *   KERNLET_TEST_BACKEND=cuda  one back end alone
+ *   KERNLET_TEST_FILTER=*find* the tests whose names match
+ *   KERNLET_TEST_SEED=7        other random cases
+ */
+#ifndef TEST_RUNNER_H
+#define TEST_RUNNER_H
+
+#include "kernlet.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+/* What a test finds in `*state`. */
+typedef struct test_backend {
+    const char *name;
+    bool is_gpu;
+    kernlet_context *context;
+} test_backend;
+
+/* Each returns the exit status: 0, 1 for a failure, or 77 if every test was skipped. */
+#define TEST_RUN_ON_BACKENDS(tests) test_run(tests, sizeof(tests) / sizeof *(tests), NULL)
+#define TEST_RUN_ON(backend, tests) test_run(tests, sizeof(tests) / sizeof *(tests), backend)
+int test_run(const struct CMUnitTest *tests, size_t count, const char *only_backend);
+
+/* Ends the running test as skipped, unless it has already failed. */
+void test_skip(const char *reason);
+
+bool test_is_quick(void);
+
+static inline int64_t test_scale(int64_t full, int64_t quick)
+{
+    return test_is_quick() ? quick : full;
+}
+
+/*
+ * Prints a failure and lets the test go on, so that one run shows every failing row; the test
+ * fails when it returns. Any thread may call it. Returns false.
+ */
+bool test_report(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Reports unless `condition` holds, and says whether it did. */
+#define TEST_CHECK(condition, ...) test_passed((condition) || test_report(__VA_ARGS__))
+static inline bool test_passed(bool passed) { return passed; }
+
+/* Reports the error's message unless `status` is KERNLET_OK. */
+bool test_succeeded(kernlet_status status, const kernlet_error *error, const char *what);
+
+/* Zeroed host memory of exactly this size; never NULL. Release with free(). */
+void *test_allocate(int64_t bytes);
+
+#endif
