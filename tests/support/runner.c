@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
