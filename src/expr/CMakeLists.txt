@@ -1,0 +1,1 @@
+kernlet_part(expr opcodes.c)
