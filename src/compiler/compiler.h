@@ -12,8 +12,7 @@ kernlet_status kl_compiler_open(const kernlet_context_options *options, kl_compi
                                 kernlet_error *error);
 void kl_compiler_close(kl_compiler *compiler);
 
-/* What code is compiled for: {90, false} is a cubin for sm_90, and {90, true} PTX for compute_90.
- */
+/* What code is compiled for: {90, false} is a cubin for sm_90, {90, true} PTX for compute_90. */
 typedef struct kl_arch {
     int32_t number;
     bool is_ptx;
@@ -31,6 +30,23 @@ const char *kl_math_options(int32_t math);
 kernlet_status kl_compile(kl_compiler *compiler, const kl_buffer *source, kl_arch arch,
                           int32_t math, kl_buffer *image, int32_t *out_version,
                           kernlet_error *error);
+
+/* The arguments for "%d.%d" from a version of NVRTC or of the driver. */
+#define KL_VERSION_PARTS(version) (version) / 1000, (version) % 1000 / 10
+
+typedef struct kl_code {
+    kl_buffer image;
+    kl_arch arch;
+    int32_t compiler_version;
+} kl_code;
+
+/*
+ * Compiles for the GPU's own architecture, or the nearest that NVRTC knows and the GPU can run.
+ * Returns KERNLET_ERROR_NOT_CACHED if the worker or NVRTC is missing.
+ */
+kernlet_status kl_compile_for_gpu(kl_compiler *compiler, const kl_buffer *source, int32_t gpu,
+                                  int32_t driver_version, int32_t math, kl_code *code,
+                                  kernlet_error *error);
 
 /* Answers KERNLET_INFO_NVRTC, KERNLET_INFO_ARCHITECTURES or KERNLET_INFO_WORKER. */
 kernlet_status kl_compiler_describe(kl_compiler *compiler, int32_t topic, kl_buffer *text,
