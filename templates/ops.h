@@ -4,7 +4,10 @@
  *
  * KL_OPS(X) lists them all, as X(name, arity, result, A, B, C, cost, meaning). Each row defines
  * `result kl_<name>(A a, B b, C c)`, with `void` in the columns past its arity. The cost is roughly
- * the number of GPU instructions that it inlines to.
+ * the number of GPU instructions that it inlines to. No row calls another.
+ *
+ * Defining every row costs NVRTC half as much again as a whole small kernel. So a source may first
+ * define KL_ONLY_USED_OPS, and KL_USE_<name> as 1 for each operation that it calls.
  */
 #ifndef KL_OPS_H
 #define KL_OPS_H
@@ -388,21 +391,26 @@ KL_INLINE kl_wide kl_wide_square(kl_i64 a) { return kl_wide_mul(kl_magnitude(a),
     KL_TRUNCATE(X, f32, T, least, most)                                                            \
     KL_TRUNCATE(X, f64, T, least, most)
 
-/* A double holds the quotient of 32-bit integers well enough, and the host divides those in SIMD. */
-#define KL_DIVIDE_32(a, b) KL_EITHER((a) / (b), (kl_f64)(a) / (kl_f64)(b))
-#define KL_DIVIDE_64(a, b) (a) / (b)
+/* A double holds a quotient of 32-bit integers well enough, and the host divides those in SIMD. */
+#define KL_DIVIDE_32(T, a, b) (T)KL_EITHER((a) / (b), ((kl_f64)(a) / (kl_f64)(b)))
+#define KL_DIVIDE_64(T, a, b) ((a) / (b))
+/* Both divide by 1 where the hardware would trap: by 0, and for a signed type by -1. */
+#define KL_UNSIGNED_QUOTIENT(U, width) KL_DIVIDE_##width(U, a, b | !b)
+#define KL_SIGNED_QUOTIENT(S, U, width) (U)KL_DIVIDE_##width(S, a, (U)b + 1 < 2 ? 1 : b)
+#define KL_SHIFT(U, width, op) (kl_u32)b < width ? (U)a op (b & (width - 1)) : 0
 
 /* Rows that only the promoted types need. */
 #define KL_PROMOTED_ROWS(X, S, U, width, cost)                                                     \
-    KL_BINARY(X, div_##U, kl_##U, cost, b ? (kl_##U)(KL_DIVIDE_##width(a, b | !b)) : 0)            \
-    KL_BINARY(X, rem_##U, kl_##U, cost, b ? a - kl_div_##U(a, b) * b : 0)                          \
-    KL_BINARY(X, div_##S, kl_##S, cost, (kl_##U)b + 1 < 2 ? kl_mul_##S(a, b)                       \
-              : (kl_##S)(KL_DIVIDE_##width(a, (kl_##U)b + 1 < 2 ? 1 : b)))                         \
-    KL_BINARY(X, rem_##S, kl_##S, cost, b ? kl_sub_##S(a, kl_mul_##S(kl_div_##S(a, b), b)) : 0)    \
+    KL_BINARY(X, div_##U, kl_##U, cost, b ? KL_UNSIGNED_QUOTIENT(kl_##U, width) : 0)               \
+    KL_BINARY(X, rem_##U, kl_##U, cost, a - KL_UNSIGNED_QUOTIENT(kl_##U, width) * (b | !b))        \
+    KL_BINARY(X, div_##S, kl_##S, cost,                                                            \
+              KL_SIGNED_QUOTIENT(kl_##S, kl_##U, width) * ((kl_##U)b + 1 < 2 ? (kl_##U)b : 1))     \
+    KL_BINARY(X, rem_##S, kl_##S, cost, (kl_##U)b + 1 < 2 ? 0                                      \
+              : (kl_##U)a - KL_SIGNED_QUOTIENT(kl_##S, kl_##U, width) * (kl_##U)b)                 \
     KL_UNARY(X, abs_##S, kl_##S, 1, a < 0 ? 0 - (kl_##U)a : (kl_##U)a)                             \
-    X(shl_##U, 2, kl_##U, kl_##U, kl_i32, void, 1, (kl_u32)b < width ? a << (b & (width - 1)) : 0) \
-    X(shr_##U, 2, kl_##U, kl_##U, kl_i32, void, 1, (kl_u32)b < width ? a >> (b & (width - 1)) : 0) \
-    X(shl_##S, 2, kl_##S, kl_##S, kl_i32, void, 1, kl_shl_##U((kl_##U)a, b))                       \
+    X(shl_##U, 2, kl_##U, kl_##U, kl_i32, void, 1, KL_SHIFT(kl_##U, width, <<))                    \
+    X(shr_##U, 2, kl_##U, kl_##U, kl_i32, void, 1, KL_SHIFT(kl_##U, width, >>))                    \
+    X(shl_##S, 2, kl_##S, kl_##S, kl_i32, void, 1, KL_SHIFT(kl_##U, width, <<))                    \
     X(shr_##S, 2, kl_##S, kl_##S, kl_i32, void, 1, a >> ((kl_u32)b < width ? b : width - 1))       \
     /* a / 2^b to nearest even, for b from 1 to width - 1, where adding the half cannot wrap. */   \
     X(round_shift_##S, 2, kl_##S, kl_##S, kl_i32, void, width / 8,                                 \
@@ -507,6 +515,20 @@ KL_INLINE kl_wide kl_wide_square(kl_i64 a) { return kl_wide_mul(kl_magnitude(a),
 /* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */
 
+#ifdef KL_ONLY_USED_OPS
+/* KL_USE_<name> being 1 inserts a comma, which moves KL_DEFINE_OP into second place. */
+#define KL_COMMA_IF_1 ,
+#define KL_SECOND(first, second, ...) second
+#define KL_SKIP_OP(...)
+#define KL_PICK(probe) KL_SECOND(probe KL_DEFINE_OP, KL_SKIP_OP, )
+#define KL_PROBE(flag) KL_PICK(KL_COMMA_IF_##flag)
+#define KL_DEFINER(flag) KL_PROBE(flag)
+#define KL_DEFINE_IF_USED(name, ...) KL_DEFINER(KL_USE_##name)(name, __VA_ARGS__)
+#define KL_USE_f32_from_bits 1
+#define KL_USE_f64_from_bits 1
+KL_OPS(KL_DEFINE_IF_USED)
+#else
 KL_OPS(KL_DEFINE_OP)
+#endif
 
 #endif
