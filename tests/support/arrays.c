@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { GUARD_SIZE = 256, ELEMENTS_PER_FILL = 1 << 22 };
+enum { GUARD_SIZE = 256, BYTES_PER_FILL = 1 << 23 };
 
 static void require(kernlet_status status, const kernlet_error *error)
 {
@@ -40,19 +40,21 @@ static test_array allocate(const test_backend *backend, int64_t before, int64_t 
     return (test_array){backend->context, (char *)memory + before, bytes, before, after};
 }
 
-static void write_guard(const test_array *array, int64_t position, int64_t bytes)
+void test_fill(const test_array *array, int64_t position, int64_t bytes, int value)
 {
-    char *guard = test_allocate(bytes);
-    memset(guard, TEST_GUARD_BYTE, (size_t)bytes);
-    test_write(array, position, guard, bytes);
-    free(guard);
+    int64_t piece_size = kl_min(bytes, BYTES_PER_FILL);
+    char *piece = test_allocate(piece_size);
+    memset(piece, value, (size_t)piece_size);
+    for (int64_t done = 0; done < bytes; done += piece_size)
+        test_write(array, position + done, piece, kl_min(piece_size, bytes - done));
+    free(piece);
 }
 
 test_array test_input(const test_backend *backend, const void *values, int64_t bytes,
                       int64_t offset)
 {
     test_array array = allocate(backend, offset, bytes, 0);
-    write_guard(&array, -offset, offset);
+    test_fill(&array, -offset, offset, TEST_GUARD_BYTE);
     test_write(&array, 0, values, bytes);
     return array;
 }
@@ -60,22 +62,15 @@ test_array test_input(const test_backend *backend, const void *values, int64_t b
 test_array test_output(const test_backend *backend, int64_t bytes, int64_t offset)
 {
     test_array array = allocate(backend, GUARD_SIZE + offset, bytes, GUARD_SIZE);
-    write_guard(&array, -array.before, array.before + bytes + array.after);
+    test_fill(&array, -array.before, array.before + bytes + array.after, TEST_GUARD_BYTE);
     return array;
 }
 
-test_array test_filled(const test_backend *backend, const void *element, int64_t element_size,
-                       int64_t count)
+test_array test_zeros(const test_backend *backend, int64_t bytes, int64_t offset)
 {
-    test_array array = allocate(backend, 0, count * element_size, 0);
-    int64_t piece_size = kl_min(count, ELEMENTS_PER_FILL) * element_size;
-    char *piece = test_allocate(piece_size);
-
-    for (int64_t i = 0; i < piece_size; i += element_size)
-        memcpy(piece + i, element, (size_t)element_size);
-    for (int64_t done = 0; done < array.bytes; done += piece_size)
-        test_write(&array, done, piece, kl_min(piece_size, array.bytes - done));
-    free(piece);
+    test_array array = allocate(backend, offset, bytes, 0);
+    test_fill(&array, -offset, offset, TEST_GUARD_BYTE);
+    test_fill(&array, 0, bytes, 0);
     return array;
 }
 

@@ -23,10 +23,11 @@ test_array test_input(const test_backend *backend, const void *values, int64_t b
 /* Starts `offset` bytes past an aligned address. It and its surroundings hold TEST_GUARD_BYTE. */
 test_array test_output(const test_backend *backend, int64_t bytes, int64_t offset);
 
-/* `count` copies of one element, without a host array of that size. */
-test_array test_filled(const test_backend *backend, const void *element, int64_t element_size,
-                       int64_t count);
+/* An input of zeros, made without a host array of that size. */
+test_array test_zeros(const test_backend *backend, int64_t bytes, int64_t offset);
 
+/* Positions count bytes from the start of the data. */
+void test_fill(const test_array *array, int64_t position, int64_t bytes, int value);
 void test_write(const test_array *array, int64_t position, const void *values, int64_t bytes);
 void test_read(const test_array *array, int64_t position, void *values, int64_t bytes);
 

@@ -45,6 +45,24 @@ int64_t test_search(kernlet_kernel *kernel, kernlet_op op, const kernlet_arg *ar
     return test_succeeded(status, &error, what) ? answer : TEST_NO_ANSWER;
 }
 
+bool test_answers(kernlet_kernel *kernel, kernlet_op op, const kernlet_arg *args, int64_t expected,
+                  const char *what)
+{
+    int64_t answer = test_search(kernel, op, args, what);
+    return answer != TEST_NO_ANSWER &&
+           TEST_CHECK(answer == expected, "%s gave %ld, expected %ld: %s", kernlet_op_name(op),
+                      answer, expected, what);
+}
+
+bool test_finds(kernlet_kernel *kernel, const kernlet_arg *args, int64_t first, int64_t last,
+                const char *what)
+{
+    bool passed = test_answers(kernel, KERNLET_OP_FIND, args, first, what);
+    passed &= test_answers(kernel, KERNLET_OP_FIND_LAST, args, last, what);
+    passed &= test_answers(kernel, KERNLET_OP_ANY, args, first >= 0, what);
+    return passed;
+}
+
 bool test_map(kernlet_kernel *kernel, const kernlet_arg *args, const kernlet_arg *outputs,
               const char *what)
 {

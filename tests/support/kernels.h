@@ -22,6 +22,14 @@ enum { TEST_NO_ANSWER = -2 };
 int64_t test_search(kernlet_kernel *kernel, kernlet_op op, const kernlet_arg *args,
                     const char *what);
 
+/* Reports unless the search gives `expected`. */
+bool test_answers(kernlet_kernel *kernel, kernlet_op op, const kernlet_arg *args, int64_t expected,
+                  const char *what);
+
+/* Checks find, find_last and any, given the first and the last hit, or -1. */
+bool test_finds(kernlet_kernel *kernel, const kernlet_arg *args, int64_t first, int64_t last,
+                const char *what);
+
 /* Takes as many operands as the kernel has parameters and results. */
 bool test_map(kernlet_kernel *kernel, const kernlet_arg *args, const kernlet_arg *outputs,
               const char *what);
