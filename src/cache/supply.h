@@ -62,18 +62,19 @@ typedef struct kl_consumer {
 kernlet_status kl_supply_deliver(kl_supply *supply, const kl_order *order,
                                  const kl_consumer *consumer, kernlet_error *error);
 
-/* Whether `folder` (NULL: the writable cache) holds a sound entry for exactly this target. */
+/* Whether the folder at `path` (NULL: the writable cache) holds a sound entry for exactly this
+ * target. */
 kernlet_status kl_supply_holds(kl_supply *supply, const kl_order *order, kl_arch arch,
-                               const char *folder, bool *out_holds, kernlet_error *error);
+                               const char *path, bool *out_holds, kernlet_error *error);
 
-/* Compiles into `folder` unless it holds the entry already. Here a cache failure is an error. */
+/* Compiles into the folder unless it holds the entry already. Here a cache failure is an error. */
 kernlet_status kl_supply_stock(kl_supply *supply, const kl_order *order, kl_arch arch,
-                               const char *folder, bool *out_compiled, kernlet_error *error);
+                               const char *path, bool *out_compiled, kernlet_error *error);
 
 /* These serve kernlet_cache_list() and kernlet_cache_prune(). */
-kernlet_status kl_supply_list(kl_supply *supply, const char *folder, kernlet_cache_visitor visit,
+kernlet_status kl_supply_list(kl_supply *supply, const char *path, kernlet_cache_visitor visit,
                               void *user, kernlet_error *error);
-kernlet_status kl_supply_prune(kl_supply *supply, const char *folder, int64_t max_bytes,
+kernlet_status kl_supply_prune(kl_supply *supply, const char *path, int64_t max_bytes,
                                int64_t *out_removed, kernlet_error *error);
 
 #endif
