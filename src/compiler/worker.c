@@ -3,11 +3,13 @@
  * changes limits and can crash, so it must not run in the application's process.
  */
 #include <fcntl.h>
+#include <limits.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -17,7 +19,7 @@
 #include "compiler/nvrtc_loader.h"
 #include "compiler/protocol.h"
 
-enum { STACK_BYTES = 64 << 20, MAX_OPTIONS = 32 };
+enum { STACK_BYTES = 64 << 20, HEAP_BYTES = 64 << 20, HUGE_PAGE_BYTES = 2 << 20, MAX_OPTIONS = 32 };
 
 /* These save time and leave the code as it is. NVRTC refuses an option that it does not know. */
 static const struct {
@@ -138,6 +140,23 @@ static void *serve(void *unused)
     finish(&reply, compile(&nvrtc, &request, source.data, &payload), &payload);
 }
 
+/* Page faults are a third of a small compile. One heap of huge pages saves half of them. */
+static void prepare_heap(void)
+{
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_TOP_PAD, HEAP_BYTES);
+    mallopt(M_MMAP_THRESHOLD, HEAP_BYTES / 2);
+    mallopt(M_TRIM_THRESHOLD, INT_MAX);
+
+    char *start = sbrk(0);
+    /* Grows the heap, and keeps later blocks out of the small pages at its start. */
+    const size_t skipped = -(uintptr_t)start % HUGE_PAGE_BYTES;
+    static void *volatile filler;
+    filler = malloc(skipped);
+    if (filler)
+        madvise(start + skipped, HEAP_BYTES - HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+}
+
 int main(void)
 {
     if (fcntl(KL_WORKER_SOCKET, F_GETFD) < 0) {
@@ -150,11 +169,7 @@ int main(void)
     syscall(SYS_close_range, KL_WORKER_SOCKET + 1, ~0U, 0);
 #endif
 
-    /* One heap that grows in large steps and never shrinks: fewer system calls and page faults. */
-    mallopt(M_ARENA_MAX, 1);
-    mallopt(M_TOP_PAD, 32 << 20);
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, 1 << 30);
+    prepare_heap();
 
     /* NVRTC recurses deeply, and the main thread's stack limit is the application's. */
     pthread_attr_t attributes;
