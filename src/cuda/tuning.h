@@ -1,0 +1,49 @@
+/* The numbers that decide speed. None of them changes an answer. */
+#ifndef KL_CUDA_TUNING_H
+#define KL_CUDA_TUNING_H
+
+#include "expr/program.h"
+
+#include <stdbool.h>
+
+/* The template that owns the answer. */
+typedef enum kl_family { KL_FAMILY_SEARCH, KL_FAMILY_MAP, KL_FAMILY_COUNT } kl_family;
+
+typedef enum kl_variant {
+    KL_VARIANT_FLAT,    /* Every array is one dense run. */
+    KL_VARIANT_ROWS,    /* Any strides; wide accesses wherever a chunk allows them. */
+    KL_VARIANT_TILED,   /* The same, with transposed inputs staged in shared memory. */
+    KL_VARIANT_GENERAL, /* Element by element, at any byte address. */
+    KL_VARIANT_COUNT
+} kl_variant;
+
+/*
+ * What is compiled into a kernel. It does not depend on the architecture, so that a cubin or PTX
+ * made for one card has the key that a compatible card looks for.
+ */
+typedef struct kl_geometry {
+    int32_t threads;
+    int32_t min_blocks; /* That a multiprocessor should hold; this caps the registers. */
+    int32_t width;      /* Elements in a chunk. */
+    int32_t unroll;     /* Chunks for each thread. */
+    bool is_inlined;    /* Otherwise the expression is emitted once, and called. */
+} kl_geometry;
+
+kl_geometry kl_geometry_for(const kl_program *program, kl_family family, kl_variant variant);
+
+/* What is chosen at launch. */
+typedef struct kl_tuning {
+    int32_t arch;
+    int32_t search_blocks; /* For each multiprocessor, if as many fit. */
+    int32_t mailed_blocks; /* A search of few tiles has up to this many blocks, and no atomics, */
+    int32_t mailed_tiles;  /* and this many tiles count as few. */
+    int32_t scouted_turns; /* In a search of this many turns, most blocks first hold back */
+    int32_t patience;      /* for this many cycles, in case the first tiles hold a hit. */
+    int32_t column_bytes;  /* Of a transposed input, in one tile. */
+} kl_tuning;
+
+enum { KL_MAX_MAILED_BLOCKS = 512 };
+
+const kl_tuning *kl_tuning_for(int32_t arch);
+
+#endif
