@@ -32,7 +32,8 @@ KL_DEVICE kl_bits kl_bits_of(T value)
     if (!is_index && arrays.at[n].access == KL_ACCESS_STAGED)                                      \
         in##n.staged = kl_stage<sizeof(type)>(walk, arrays.at[n], share);
 #define KL_FINISH(n, type, is_index) kl_read_finish(in##n, walk, arrays.at[n], share);
-#define KL_ARGUMENT(n, type, is_index) , kl_value_of<type>(kl_get<sizeof(type)>(in##n.at[u].words, j))
+#define KL_ARGUMENT(n, type, is_index)                                                             \
+    , kl_value_of<type>(kl_get<sizeof(type)>(in##n.at[u].words, j))
 
 /*
  * Calls take(u, j, results) for element j of each chunk u, in rising order. Positions outside the

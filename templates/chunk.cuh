@@ -40,7 +40,8 @@ KL_DEVICE void kl_rotate(kl_chunk<SIZE> &chunk, kl_bits bits)
         words[chunk.WORDS + 1] = (unsigned)(bits >> 32);
 #pragma unroll
     for (int i = 0; i < chunk.WORDS; i++)
-        words[i] = SIZE < 4 ? __funnelshift_r(words[i], words[i + 1], SIZE * 8) : words[i + SIZE / 4];
+        words[i] =
+            SIZE < 4 ? __funnelshift_r(words[i], words[i + 1], SIZE * 8) : words[i + SIZE / 4];
 }
 
 KL_DEVICE char *kl_global(long long address)
@@ -113,8 +114,8 @@ KL_DEVICE kl_place kl_locate(const kl_walk &walk, const kl_array &array, long lo
         place.jump = array.jumps[k];
         place.address += quotient * place.jump;
         place.is_irregular = place.room < KL_WIDTH;
-        place.room = min((kl_bits)((quotient + 1) * walk.periods[k].length - position),
-                         (kl_bits)KL_AMPLE);
+        place.room =
+            min((kl_bits)((quotient + 1) * walk.periods[k].length - position), (kl_bits)KL_AMPLE);
     }
 #endif
     return place;
@@ -197,7 +198,8 @@ KL_DEVICE void kl_chunk_start(kl_chunk<SIZE> &chunk, const kl_walk &walk, const 
     const long long address = place.address - (access == KL_ACCESS_REVERSED ? BYTES - SIZE : 0);
     const unsigned shift = kl_misalignment<BYTES>((const char *)address);
     /* The low halves can only err toward gathering a chunk that did not need it. */
-    const unsigned margin = min((unsigned)address - array.low, array.high - (unsigned)address - BYTES);
+    const unsigned margin =
+        min((unsigned)address - array.low, array.high - (unsigned)address - BYTES);
     if (shift && margin < chunk.UNIT)
         return;
     kl_window_read(chunk, kl_global(address), shift);

@@ -27,11 +27,11 @@ typedef struct kl_array {
     long long origin;
     long long step;
     long long jumps[KL_MAX_PERIODS];
-    unsigned low, high;     /* The low halves of the addresses between which it may be read. */
-    unsigned short wraps;   /* Bit j is set if the shortest period with a jump divides j. */
-    unsigned char jumping;  /* Bit k is set if jumps[k] is not 0. */
-    unsigned char access;   /* KL_ACCESS_*. */
-    unsigned stage;         /* Under KL_ACCESS_STAGED: its offset in shared memory. */
+    unsigned low, high;    /* The low halves of the addresses between which it may be read. */
+    unsigned short wraps;  /* Bit j is set if the shortest period with a jump divides j. */
+    unsigned char jumping; /* Bit k is set if jumps[k] is not 0. */
+    unsigned char access;  /* KL_ACCESS_*. */
+    unsigned stage;        /* Under KL_ACCESS_STAGED: its offset in shared memory. */
 } kl_array;
 
 /* How a chunk that lies within one row is read. */
@@ -50,8 +50,8 @@ typedef struct kl_tiling {
     long long line_count;
     kl_period across; /* Tiles from one end of a line to the other. */
     unsigned short height;
-    unsigned short columns; /* How many columns the block stages at a time. */
-    unsigned short chunks;  /* Chunks of a line in one tile. */
+    unsigned short columns;  /* How many columns the block stages at a time. */
+    unsigned short chunks;   /* Chunks of a line in one tile. */
     unsigned char is_ragged; /* Lines begin at different places within a chunk. */
     unsigned char across_shift;
     unsigned height_magic, width_magic; /* 2^20 / divisor, rounded up. */
@@ -79,7 +79,7 @@ enum { KL_REPORT_POSITION, KL_REPORT_FOUND, KL_REPORT_NOT_FOUND };
 
 typedef struct kl_quest {
     long long tiles;
-    kl_scratch *scratch;      /* NULL: each block mails its own rank, and the host picks the best. */
+    kl_scratch *scratch; /* NULL: each block mails its own rank, and the host picks the best. */
     unsigned long long *mail; /* Host memory, which receives rank + 1 once nothing more is read. */
     long long *answer;        /* Optional device memory, which receives the report. */
     unsigned short scouts;    /* Blocks past these first hold back for `patience` cycles. */
@@ -95,7 +95,8 @@ typedef struct kl_quest {
 #define KL_BOTH_SIDES static inline
 #endif
 
-KL_BOTH_SIDES long long kl_answer(int report, int backward, long long count, unsigned long long rank)
+KL_BOTH_SIDES long long kl_answer(int report, int backward, long long count,
+                                  unsigned long long rank)
 {
     if (report != KL_REPORT_POSITION)
         return (rank != 0) == (report == KL_REPORT_FOUND);

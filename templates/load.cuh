@@ -47,7 +47,8 @@ KL_DEVICE void kl_window_read(kl_window<BYTES> &window, const char *address, uns
 {
     kl_read_aligned<BYTES>(window.words, address - shift);
     if (shift)
-        kl_read_aligned<kl_window<BYTES>::UNIT>(window.words + window.WORDS, address - shift + BYTES);
+        kl_read_aligned<kl_window<BYTES>::UNIT>(window.words + window.WORDS,
+                                                address - shift + BYTES);
 }
 
 /* `shift` is a multiple of STEP. Selects stand in for indexing, which would leave the registers. */

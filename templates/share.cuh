@@ -78,7 +78,8 @@ KL_DEVICE void kl_read_start(kl_chunks<SIZE, IS_INDEX> &chunks, const kl_walk &w
             kl_misalignment<SIZE * KL_WIDTH>((const char *)array.origin - walk.head * SIZE);
 #pragma unroll
         for (int u = 0; u < KL_UNROLL; u++) {
-            kl_window_read(chunks.at[u], kl_global(array.origin + share.positions[u] * SIZE), shift);
+            kl_window_read(chunks.at[u], kl_global(array.origin + share.positions[u] * SIZE),
+                           shift);
             chunks.at[u].pending = shift;
         }
     } else {
@@ -99,7 +100,8 @@ KL_DEVICE void kl_read_finish(kl_chunks<SIZE, IS_INDEX> &chunks, const kl_walk &
         } else {
 #if KL_VARIANT == KL_TILED
             if (array.access == KL_ACCESS_STAGED)
-                kl_unstage(chunks.at[u], walk, array, share.lines[u], share.columns[u], chunks.staged);
+                kl_unstage(chunks.at[u], walk, array, share.lines[u], share.columns[u],
+                           chunks.staged);
 #endif
             kl_chunk_finish(chunks.at[u], walk, array, share.positions[u]);
         }

@@ -11,7 +11,7 @@ extern __shared__ __align__(16) char kl_shared[];
 
 typedef struct kl_share {
     long long positions[KL_UNROLL];
-    long long first_line, first_column; /* Of the staged rectangle. */
+    long long first_line, first_column;       /* Of the staged rectangle. */
     int lines[KL_UNROLL], columns[KL_UNROLL]; /* Each chunk's place within it. */
     static const bool is_inland = false;
 } kl_share;
@@ -64,7 +64,8 @@ KL_DEVICE unsigned kl_stage_pitch(const kl_tiling &tiling)
     return tiling.columns * (KL_UNROLL * KL_WIDTH * SIZE) | 4;
 }
 
-/* Returns how many columns were staged: it stops at the end of the line, or where the array jumps. */
+/* Returns how many columns were staged: it stops at the end of the line, or where the array jumps.
+ */
 template <int SIZE>
 KL_DEVICE int kl_stage(const kl_walk &walk, const kl_array &array, const kl_share &share)
 {
@@ -86,7 +87,8 @@ KL_DEVICE int kl_stage(const kl_walk &walk, const kl_array &array, const kl_shar
     long long address = place.address + x * array.step;
 #pragma unroll
     for (int i = 0; i < PASSES; i++, address += tiling.columns * array.step)
-        elements[i] = i * tiling.columns < staged - x ? kl_read_element<SIZE>(kl_global(address)) : 0;
+        elements[i] =
+            i * tiling.columns < staged - x ? kl_read_element<SIZE>(kl_global(address)) : 0;
 
     char *cell = kl_shared + array.stage + y * kl_stage_pitch<SIZE>(tiling) + x * SIZE;
 #pragma unroll

@@ -83,10 +83,9 @@ kernlet_status kl_cuda_code_launch(const kl_cuda_code *code, const kl_visit *vis
 
     const kl_route *route = launch->route;
     const void *arguments[] = {&route->walk, route->arrays, launch->uniforms, launch->extra};
-    return kl_checked(kl_cu.cuLaunchKernel((cu_function)launch->module->kernel,
-                                           (unsigned)launch->blocks, 1, 1,
-                                           (unsigned)code->geometries[route->variant].threads, 1, 1,
-                                           route->shared_bytes, visit->stream, (void **)arguments,
-                                           NULL),
-                      "launching a kernel", error);
+    return kl_checked(
+        kl_cu.cuLaunchKernel((cu_function)launch->module->kernel, (unsigned)launch->blocks, 1, 1,
+                             (unsigned)code->geometries[route->variant].threads, 1, 1,
+                             route->shared_bytes, visit->stream, (void **)arguments, NULL),
+        "launching a kernel", error);
 }

@@ -20,8 +20,7 @@ static bool is_inherited;
 static void before_fork(void)
 {
     cu_context current;
-    was_started_at_fork =
-        is_inherited || kl_cu.cuCtxGetCurrent(&current) == KL_CUDA_SUCCESS;
+    was_started_at_fork = is_inherited || kl_cu.cuCtxGetCurrent(&current) == KL_CUDA_SUCCESS;
 }
 
 static void in_child(void) { is_inherited = was_started_at_fork; }
@@ -79,10 +78,9 @@ void kl_driver_describe(cu_result result, const char *doing, kernlet_error *erro
 {
     const char *reason = NULL;
     kl_cu.cuGetErrorString(result, &reason);
-    kl_describe(error,
-                result == KL_CUDA_ERROR_OUT_OF_MEMORY ? KERNLET_ERROR_MEMORY : KERNLET_ERROR_DEVICE,
-                "CUDA failed while %s: %s (error %u)", doing, reason ? reason : "unknown error",
-                result);
+    kl_describe(
+        error, result == KL_CUDA_ERROR_OUT_OF_MEMORY ? KERNLET_ERROR_MEMORY : KERNLET_ERROR_DEVICE,
+        "CUDA failed while %s: %s (error %u)", doing, reason ? reason : "unknown error", result);
 }
 
 unsigned kl_capture_relax(void)

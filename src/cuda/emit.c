@@ -105,7 +105,8 @@ static void emit_settings(const kl_program *program, kl_family family, kl_varian
     kl_buffer_print(source,
                     "#define KL_FLAT %d\n#define KL_ROWS %d\n#define KL_TILED %d\n"
                     "#define KL_GENERAL %d\n#define KL_VARIANT %d\n",
-                    KL_VARIANT_FLAT, KL_VARIANT_ROWS, KL_VARIANT_TILED, KL_VARIANT_GENERAL, variant);
+                    KL_VARIANT_FLAT, KL_VARIANT_ROWS, KL_VARIANT_TILED, KL_VARIANT_GENERAL,
+                    variant);
     kl_buffer_print(source,
                     "#define KL_THREADS %d\n#define KL_MIN_BLOCKS %d\n#define KL_WIDTH %d\n"
                     "#define KL_UNROLL %d\n#define KL_BODY static __device__ %s\n"
@@ -129,11 +130,24 @@ static void emit_settings(const kl_program *program, kl_family family, kl_varian
     splice(source, "\n\n");
 }
 
+/* Parsing all the other operations would add a third to the time of a small compile. */
+static void emit_operations(const kl_program *program, kl_buffer *source)
+{
+    bool is_used[KL_OPCODE_COUNT] = {false};
+    for (int32_t i = 0; i < program->instruction_count; i++)
+        is_used[program->instructions[i].opcode] = true;
+    splice(source, "#define KL_ONLY_USED_OPS\n");
+    for (int32_t opcode = KL_INPUT + 1; opcode < KL_OPCODE_COUNT; opcode++)
+        if (is_used[opcode])
+            kl_buffer_print(source, "#define KL_USE_%s 1\n", kl_opcodes[opcode].name);
+    splice(source, kl_template_ops);
+}
+
 void kl_emit_kernel(const kl_program *program, kl_family family, kl_variant variant,
                     kl_buffer *source)
 {
     emit_settings(program, family, variant, source);
-    splice(source, kl_template_ops);
+    emit_operations(program, source);
     kl_emit_body(program, source);
     splice(source, kl_template_launch);
     splice(source, kl_template_load);

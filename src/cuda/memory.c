@@ -38,8 +38,8 @@ kernlet_status kl_cuda_copy(const kl_visit *visit, void *to, const void *from, i
 kernlet_status kl_cuda_store_answer(const kl_visit *visit, int64_t *answer, int64_t value,
                                     kernlet_error *error)
 {
-    cu_result result =
-        kl_cu.cuMemsetD8Async(address_of(answer), value < 0 ? 0xff : 0, sizeof value, visit->stream);
+    cu_result result = kl_cu.cuMemsetD8Async(address_of(answer), value < 0 ? 0xff : 0, sizeof value,
+                                             visit->stream);
     if (result == KL_CUDA_SUCCESS && value == 1)
         result = kl_cu.cuMemsetD8Async(address_of(answer), 1, 1, visit->stream);
     return kl_checked(result, "writing the answer", error);

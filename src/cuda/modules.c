@@ -66,7 +66,8 @@ static kernlet_status load_image(void *user, const kl_buffer *image, kernlet_err
 
     const kernlet_status status = kl_checked(result, "loading a kernel", error);
     /* The codes from 700 up concern the context; those below, the image. */
-    const bool is_refused = status == KERNLET_ERROR_DEVICE && result < KL_CUDA_ERROR_ILLEGAL_ADDRESS;
+    const bool is_refused =
+        status == KERNLET_ERROR_DEVICE && result < KL_CUDA_ERROR_ILLEGAL_ADDRESS;
     return is_refused ? KERNLET_ERROR_COMPILE : status;
 }
 

@@ -165,8 +165,8 @@ static bool try_tiling(const kl_plan *plan, const kl_geometry *geometry, const k
     /* As tall as a column of the input wants, and taller if the lines are too short to fill it. */
     int64_t height = kl_max(tuning->column_bytes / leader->element_size, 32);
     height = kl_min(kl_min(height, plan->extents[axis]), geometry->threads / MIN_LINE_CHUNKS);
-    const int64_t columns = kl_min(geometry->threads / height,
-                                   kl_divide_up(line_chunks + is_ragged, geometry->unroll));
+    const int64_t columns =
+        kl_min(geometry->threads / height, kl_divide_up(line_chunks + is_ragged, geometry->unroll));
     height = geometry->threads / columns;
 
     kl_tiling *tiling = &route->walk.tiling;

@@ -53,10 +53,10 @@ static kernlet_status fill_bank(kl_bank *bank, kernlet_error *error)
     KL_TRY(kl_checked(kl_cu.cuCtxGetCurrent(&bank->context), doing, error));
     KL_TRY(kl_checked(kl_cu.cuMemAlloc(&bank->scratch, scratch_bytes), doing, error));
     KL_TRY(kl_checked(zero(bank->scratch, scratch_bytes), doing, error));
-    KL_TRY(kl_checked(
-        kl_cu.cuMemHostAlloc(&bank->mail, mail_bytes,
-                             KL_CU_MEMHOSTALLOC_PORTABLE | KL_CU_MEMHOSTALLOC_DEVICEMAP),
-        doing, error));
+    KL_TRY(
+        kl_checked(kl_cu.cuMemHostAlloc(&bank->mail, mail_bytes,
+                                        KL_CU_MEMHOSTALLOC_PORTABLE | KL_CU_MEMHOSTALLOC_DEVICEMAP),
+                   doing, error));
     memset(bank->mail, 0, mail_bytes);
     bank->scratch_id = kl_allocation_id(bank->scratch);
     for (size_t i = 0; i < BANK_LEASES; i++) {

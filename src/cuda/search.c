@@ -61,8 +61,9 @@ static int64_t arrange(const kl_site *site, const kl_module *module, const kl_le
         quest->scouts = (unsigned short)kl_min(quest->tiles, tuning->mailed_blocks);
         return quest->scouts;
     }
-    const int64_t resident = site->multiprocessors *
-                             kl_max(kl_min(module->blocks_per_multiprocessor, tuning->search_blocks), 1);
+    const int64_t resident =
+        site->multiprocessors *
+        kl_max(kl_min(module->blocks_per_multiprocessor, tuning->search_blocks), 1);
     /* Equal numbers of turns, so that no last turn runs with most of the card idle. */
     const int64_t turns = kl_divide_up(quest->tiles, resident);
     const int64_t blocks = kl_divide_up(quest->tiles, turns);

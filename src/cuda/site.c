@@ -78,8 +78,9 @@ static kernlet_status arrive(kl_sites *sites, int device, cu_context context, kl
 
     unsigned capture = KL_CU_STREAM_CAPTURE_STATUS_NONE;
     cu_graph graph = NULL;
-    KL_TRY(kl_checked(kl_cu.cuStreamGetCaptureInfo(visit->stream, &capture, NULL, &graph, NULL, NULL),
-                      "examining the stream", error));
+    KL_TRY(
+        kl_checked(kl_cu.cuStreamGetCaptureInfo(visit->stream, &capture, NULL, &graph, NULL, NULL),
+                   "examining the stream", error));
     visit->graph = capture == KL_CU_STREAM_CAPTURE_STATUS_NONE ? NULL : graph;
     return KERNLET_OK;
 }
@@ -118,7 +119,8 @@ kernlet_status kl_graph_hold(const kl_visit *visit, void *object, void (*release
     if (result != KL_CUDA_SUCCESS) {
         release(object);
     } else {
-        result = kl_cu.cuGraphRetainUserObject(visit->graph, holder, 1, KL_CU_GRAPH_USER_OBJECT_MOVE);
+        result =
+            kl_cu.cuGraphRetainUserObject(visit->graph, holder, 1, KL_CU_GRAPH_USER_OBJECT_MOVE);
         if (result != KL_CUDA_SUCCESS)
             kl_cu.cuUserObjectRelease(holder, 1);
     }

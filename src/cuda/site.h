@@ -29,6 +29,9 @@ typedef struct kl_visit {
 
 enum { KL_ANY_DEVICE = -1 };
 
+/* For a visit that queues nothing. Unlike the legacy stream, it stays usable during any capture. */
+#define KL_IDLE_STREAM ((void *)2)
+
 /*
  * Makes a context current: the stream's; for a default stream, the memory's owner, or else the
  * caller's, or else the primary context of `device`. After success, call kl_leave().

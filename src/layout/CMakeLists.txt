@@ -1,1 +1,1 @@
-kernlet_part(layout overlap.c plan.c shape.c)
+kernlet_part(layout overlap.c plan.c shape.c snapshot.c)

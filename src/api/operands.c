@@ -1,0 +1,132 @@
+#include "api/operands.h"
+
+#include "base/error.h"
+
+#define OUTPUT_NAMES(tens)                                                                         \
+    "output " #tens "0", "output " #tens "1", "output " #tens "2", "output " #tens "3",            \
+        "output " #tens "4", "output " #tens "5", "output " #tens "6", "output " #tens "7",        \
+        "output " #tens "8", "output " #tens "9"
+
+/* By number, from 1. A table, since a call has no time to format names that it seldom shows. */
+static const char *const output_names[] = {OUTPUT_NAMES(), OUTPUT_NAMES(1), OUTPUT_NAMES(2),
+                                           OUTPUT_NAMES(3)};
+
+kernlet_status kl_check_arg_count(const kl_signature *signature, const kernlet_arg *args,
+                                  int32_t arg_count, kernlet_error *error)
+{
+    if (arg_count != signature->parameter_count)
+        return KL_FAIL(error, KERNLET_ERROR_ARGUMENT,
+                       "the kernel takes %d arguments, one for each parameter, but got %d",
+                       signature->parameter_count, arg_count);
+    if (!args && arg_count > 0)
+        return KL_FAIL(error, KERNLET_ERROR_ARGUMENT, "'args' is NULL");
+    return KERNLET_OK;
+}
+
+static bool is_array(const kernlet_arg *arg)
+{
+    return arg->kind == KERNLET_ARG_VECTOR || arg->kind == KERNLET_ARG_ARRAY;
+}
+
+static kernlet_status refuse_kind(const char *name, const char *wanted, const kernlet_arg *arg,
+                                  kernlet_error *error)
+{
+    return KL_FAIL(error, KERNLET_ERROR_ARGUMENT, "'%s' must be %s, but got %s", name, wanted,
+                   is_array(arg)                     ? "an array"
+                   : arg->kind == KERNLET_ARG_SCALAR ? "a scalar"
+                   : arg->kind == KERNLET_ARG_NONE   ? "nothing"
+                                                     : "an operand of unknown kind");
+}
+
+kernlet_status kl_read_scalar(const kl_parameter *parameter, const kernlet_arg *arg,
+                              kl_scalar *out_scalar, kernlet_error *error)
+{
+    if (arg->kind != KERNLET_ARG_SCALAR)
+        return refuse_kind(parameter->name, "a scalar", arg, error);
+    if (!arg->data)
+        return KL_FAIL(error, KERNLET_ERROR_ARGUMENT, "the value of '%s' is NULL", parameter->name);
+    const kernlet_type type = arg->type == KERNLET_AS_DECLARED ? parameter->type : arg->type;
+    if (kernlet_type_size(type) == 0)
+        return KL_FAIL(error, KERNLET_ERROR_ARGUMENT,
+                       "the operand for '%s' must state the type of its value", parameter->name);
+    return kl_scalar_read(parameter, type, arg->data, out_scalar, error);
+}
+
+static kl_operand describe_array(const char *name, kl_role role, kernlet_type type,
+                                 const kernlet_arg *arg)
+{
+    const bool is_vector = arg->kind == KERNLET_ARG_VECTOR;
+    return (kl_operand){.name = name,
+                        .role = role,
+                        .element_size = kernlet_type_size(type),
+                        .rank = is_vector ? 1 : arg->rank,
+                        .data = arg->data,
+                        .shape = is_vector ? &arg->length : arg->shape,
+                        .strides = is_vector ? NULL : arg->strides};
+}
+
+static kernlet_status read_array(const char *name, kl_role role, kernlet_type type,
+                                 const kernlet_arg *arg, kl_operand *operand, kl_shape *shape,
+                                 kernlet_error *error)
+{
+    if (!is_array(arg))
+        return refuse_kind(name, "an array", arg, error);
+    if (arg->type != KERNLET_AS_DECLARED && arg->type != type &&
+        arg->type != kernlet_type_storage(type)) {
+        char wanted[KERNLET_TYPE_NAME_SIZE];
+        char given[KERNLET_TYPE_NAME_SIZE];
+        return KL_FAIL(error, KERNLET_ERROR_ARGUMENT, "'%s' must be an array of %s, not of %s%s",
+                       name, kernlet_type_name(type, wanted), kernlet_type_name(arg->type, given),
+                       role == KL_ROLE_OUTPUT ? ": name that type as the kernel's result" : "");
+    }
+    *operand = describe_array(name, role, type, arg);
+    return kl_broadcast(shape, operand, error);
+}
+
+kernlet_status kl_read_args(const kl_signature *signature, const kernlet_arg *args,
+                            int32_t arg_count, kl_scalar *scalars, kl_shape *shape,
+                            kernlet_error *error)
+{
+    KL_TRY(kl_check_arg_count(signature, args, arg_count, error));
+    shape->rank = 0;
+    for (int32_t i = 0; i < arg_count; i++) {
+        const kl_parameter *parameter = &signature->parameters[i];
+        kl_operand operand;
+        if (parameter->is_array && (parameter->is_used || args[i].kind != KERNLET_ARG_NONE))
+            KL_TRY(read_array(parameter->name, KL_ROLE_INPUT, parameter->type, &args[i], &operand,
+                              shape, error));
+        else if (parameter->is_used)
+            KL_TRY(kl_read_scalar(parameter, &args[i], &scalars[i], error));
+    }
+    return KERNLET_OK;
+}
+
+void kl_describe_inputs(const kl_signature *signature, const kl_program *program,
+                        const kernlet_arg *args, kl_operand *operands)
+{
+    for (int32_t i = 0; i < program->input_count; i++) {
+        const kl_input *input = &program->inputs[i];
+        if (input->parameter < 0)
+            operands[i] = (kl_operand){.name = "index()",
+                                       .role = KL_ROLE_INDEX,
+                                       .axis = input->axis,
+                                       .element_size = sizeof(int64_t)};
+        else
+            operands[i] = describe_array(signature->parameters[input->parameter].name,
+                                         KL_ROLE_INPUT, input->type, &args[input->parameter]);
+    }
+}
+
+kernlet_status kl_read_outputs(const kl_program *program, const kernlet_arg *outputs,
+                               int32_t output_count, kl_operand *operands, kl_shape *shape,
+                               kernlet_error *error)
+{
+    if (output_count != program->result_count || !outputs)
+        return KL_FAIL(error, KERNLET_ERROR_ARGUMENT,
+                       "the kernel needs %d outputs, one for each result, but got %d",
+                       program->result_count, outputs ? output_count : 0);
+    for (int32_t i = 0; i < output_count; i++)
+        KL_TRY(read_array(output_count == 1 ? "output" : output_names[i + 1], KL_ROLE_OUTPUT,
+                          program->results[i].declared, &outputs[i], &operands[i], shape, error));
+    return KERNLET_OK;
+}

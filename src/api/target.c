@@ -1,0 +1,166 @@
+/* A kernel's GPU code ahead of time: preparing, precompiling and explaining it. */
+#include "api/kernel.h"
+#include "api/sized.h"
+#include "cuda/emit.h"
+
+#include <string.h>
+
+typedef struct selection {
+    kl_form *form;
+    kl_variant first, end;
+    const char *arch;
+} selection;
+
+static kernlet_status select_code(kernlet_kernel *kernel, const kernlet_target *target,
+                                  selection *chosen, kernlet_error *error)
+{
+    KL_REQUIRE(kernel, error);
+    KL_REQUIRE(target, error);
+    kernlet_target known;
+    KL_TRY(kl_sized_read(&known, sizeof known, target, "kernlet_target", error));
+    *chosen = (selection){.end = KL_VARIANT_COUNT, .arch = known.arch};
+    KL_TRY(
+        kl_kernel_sample_form(kernel, known.op, known.args, known.arg_count, &chosen->form, error));
+    if (!known.variant)
+        return KERNLET_OK;
+    for (; chosen->first < KL_VARIANT_COUNT; chosen->first++) {
+        chosen->end = chosen->first + 1;
+        if (strcmp(known.variant, kl_variant_names[chosen->first]) == 0)
+            return KERNLET_OK;
+    }
+    return KL_FAIL(error, KERNLET_ERROR_ARGUMENT,
+                   "unknown variant '%s': use flat, rows, tiled or general", known.variant);
+}
+
+static kernlet_status select_arch(kernlet_context *context, const selection *chosen, kl_arch *arch,
+                                  kernlet_error *error)
+{
+    if (chosen->arch)
+        return kl_arch_parse(chosen->arch, arch, error);
+    kernlet_error why;
+    if (kl_context_arch(context, arch, &why) != KERNLET_OK)
+        return KL_FAIL(error, KERNLET_ERROR_DEVICE,
+                       "name an architecture, such as sm_90, since no GPU can say: %s",
+                       why.message);
+    return KERNLET_OK;
+}
+
+kernlet_status kernlet_prepare(kernlet_kernel *kernel, const kernlet_target *target,
+                               kernlet_error *error)
+{
+    selection chosen;
+    KL_TRY(select_code(kernel, target, &chosen, error));
+    if (!kernlet_has_gpu(kernel->context))
+        return KERNLET_OK;
+
+    kl_visit visit;
+    KL_TRY(kl_context_enter(kernel->context, KL_IDLE_STREAM, &visit, error));
+    kernlet_status status = KERNLET_OK;
+    for (kl_variant variant = chosen.first; variant < chosen.end && status == KERNLET_OK;
+         variant++) {
+        kl_module *module = NULL;
+        status = kl_cuda_code_load(&chosen.form->cuda, visit.site, variant, &module, error);
+    }
+    /* Taking a lease allocates the scratch memory that the first search would otherwise wait for.
+     */
+    kl_lease *lease = NULL;
+    if (status == KERNLET_OK && chosen.form->cuda.family != KL_FAMILY_MAP)
+        status = kl_lease_take(&visit.site->scratch, &lease, error);
+    if (status == KERNLET_OK && lease)
+        kl_lease_return(lease);
+    kl_leave(&visit);
+    return status;
+}
+
+typedef kernlet_status folder_query(kl_supply *, const kl_order *, kl_arch, const char *, bool *,
+                                    kernlet_error *);
+
+/* Counts the variants for which the query gives `counted`. */
+static kernlet_status count_variants(kernlet_kernel *kernel, const kernlet_target *target,
+                                     const char *folder, folder_query *query, bool counted,
+                                     int32_t *out_count, kernlet_error *error)
+{
+    selection chosen;
+    kl_arch arch;
+    KL_TRY(select_code(kernel, target, &chosen, error));
+    KL_TRY(select_arch(kernel->context, &chosen, &arch, error));
+    int32_t count = 0;
+    for (kl_variant variant = chosen.first; variant < chosen.end; variant++) {
+        kl_buffer source = {0};
+        kl_order order;
+        bool outcome = false;
+        kernlet_status status =
+            kl_cuda_code_order(&chosen.form->cuda, variant, &source, &order, error);
+        if (status == KERNLET_OK)
+            status = query(kernel->context->supply, &order, arch, folder, &outcome, error);
+        kl_buffer_release(&source);
+        KL_TRY(status);
+        count += outcome == counted;
+    }
+    if (out_count)
+        *out_count = count;
+    return KERNLET_OK;
+}
+
+kernlet_status kernlet_precompile(kernlet_kernel *kernel, const kernlet_target *target,
+                                  const char *folder, int32_t *out_compiled, kernlet_error *error)
+{
+    return count_variants(kernel, target, folder, kl_supply_stock, true, out_compiled, error);
+}
+
+kernlet_status kernlet_count_missing(kernlet_kernel *kernel, const kernlet_target *target,
+                                     const char *folder, int32_t *out_missing, kernlet_error *error)
+{
+    KL_REQUIRE(out_missing, error);
+    return count_variants(kernel, target, folder, kl_supply_holds, false, out_missing, error);
+}
+
+static kernlet_status show_for_arch(kernlet_context *context, const selection *chosen,
+                                    const kl_order *order, int32_t show, kl_buffer *text,
+                                    kernlet_error *error)
+{
+    kl_arch arch;
+    KL_TRY(select_arch(context, chosen, &arch, error));
+    if (show == KERNLET_SHOW_KEY) {
+        const kl_key key = kl_order_key(order, arch);
+        for (size_t i = 0; i < sizeof key.bytes; i++)
+            kl_buffer_print(text, "%02x", key.bytes[i]);
+        return KERNLET_OK;
+    }
+    int32_t version = 0;
+    arch.is_ptx = true;
+    return kl_compile(kl_supply_compiler(context->supply), order->source, arch, order->recipe.math,
+                      text, &version, error);
+}
+
+static kernlet_status explain(kernlet_kernel *kernel, const kernlet_target *target, int32_t show,
+                              kl_buffer *text, kernlet_error *error)
+{
+    selection chosen;
+    kl_order order;
+    KL_TRY(select_code(kernel, target, &chosen, error));
+    if (show == KERNLET_SHOW_BODY) {
+        kl_emit_body(chosen.form->program, text);
+        return KERNLET_OK;
+    }
+    if (show == KERNLET_SHOW_SOURCE)
+        return kl_cuda_code_order(&chosen.form->cuda, chosen.first, text, &order, error);
+    if (show != KERNLET_SHOW_KEY && show != KERNLET_SHOW_PTX)
+        return KL_FAIL(error, KERNLET_ERROR_ARGUMENT, "%d is not a KERNLET_SHOW_* value", show);
+
+    kl_buffer source = {0};
+    kernlet_status status =
+        kl_cuda_code_order(&chosen.form->cuda, chosen.first, &source, &order, error);
+    if (status == KERNLET_OK)
+        status = show_for_arch(kernel->context, &chosen, &order, show, text, error);
+    kl_buffer_release(&source);
+    return status;
+}
+
+kernlet_status kernlet_explain(kernlet_kernel *kernel, const kernlet_target *target, int32_t show,
+                               char **out_text, kernlet_error *error)
+{
+    KL_REQUIRE(out_text, error);
+    kl_buffer text = {0};
+    return kl_hand_over(explain(kernel, target, show, &text, error), &text, out_text, error);
+}
