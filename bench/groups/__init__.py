@@ -1,0 +1,17 @@
+"""The cases. Each group's cases() gives its fixed table, or with a generator fresh ones like it."""
+
+from collections.abc import Callable
+from random import Random
+
+from harness.session import Case
+
+from . import compiling, cpu, find, from_python, maps
+
+GROUPS: dict[str, Callable[[Random | None], list[Case]]] = {
+    "find": find.cases,
+    "map": maps.map_cases,
+    "load": maps.load_cases,
+    "compile": compiling.cases,
+    "python": from_python.cases,
+    "cpu": cpu.cases,
+}
