@@ -1,0 +1,267 @@
+#include "cpu/code.h"
+
+#include "base/error.h"
+#include "base/util.h"
+
+#include <stdlib.h>
+
+enum { NO_SLOT = -1 };
+
+/* What is known of one instruction's value. */
+typedef struct value_facts {
+    int32_t source;   /* The instruction that makes its bytes: itself, unless it only renames. */
+    int32_t last_use; /* The last instruction that reads it. */
+    int32_t slot;
+    bool varies; /* From element to element. */
+} value_facts;
+
+typedef struct code_builder {
+    kl_cpu_code *code;
+    value_facts *values;
+    int32_t *free_registers;
+    int32_t free_count;
+} code_builder;
+
+/* Bit casts, and casts between integers of one size, change no byte. */
+static bool only_renames(kl_opcode opcode)
+{
+    switch (opcode) {
+    case KL_OP_f32_to_bits:
+    case KL_OP_f32_from_bits:
+    case KL_OP_f64_to_bits:
+    case KL_OP_f64_from_bits:
+    case KL_OP_bool_to_i8:
+    case KL_OP_bool_to_u8:
+    case KL_OP_i8_to_u8:
+    case KL_OP_u8_to_i8:
+    case KL_OP_i16_to_u16:
+    case KL_OP_u16_to_i16:
+    case KL_OP_i32_to_u32:
+    case KL_OP_u32_to_i32:
+    case KL_OP_i64_to_u64:
+    case KL_OP_u64_to_i64:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static value_facts *operand_of(const code_builder *builder, int32_t index, int32_t which)
+{
+    const int32_t operand = builder->code->program->instructions[index].operands[which];
+    return &builder->values[builder->values[operand].source];
+}
+
+/* Finds each value's source, last use and variation. Returns how many are constants. */
+static int32_t analyse(const code_builder *builder)
+{
+    const kl_program *program = builder->code->program;
+    int32_t constant_count = 0;
+    for (int32_t i = 0; i < program->instruction_count; i++) {
+        const kl_opcode opcode = program->instructions[i].opcode;
+        value_facts *value = &builder->values[i];
+        *value = (value_facts){.source = i, .slot = NO_SLOT, .varies = opcode == KL_INPUT};
+        constant_count += opcode == KL_CONSTANT;
+        if (only_renames(opcode)) {
+            value->source = operand_of(builder, i, 0)->source;
+            continue;
+        }
+        for (int32_t k = 0; k < kl_opcodes[opcode].arity; k++) {
+            operand_of(builder, i, k)->last_use = i;
+            value->varies |= operand_of(builder, i, k)->varies;
+        }
+    }
+    return constant_count;
+}
+
+static int32_t size_of(const kl_cpu_code *code, int32_t index)
+{
+    return kernlet_type_size(code->program->instructions[index].type);
+}
+
+static void place_leaves(const code_builder *builder)
+{
+    kl_cpu_code *code = builder->code;
+    int32_t constant_count = 0;
+    for (int32_t i = 0; i < code->program->instruction_count; i++) {
+        const kl_instruction *leaf = &code->program->instructions[i];
+        if (leaf->opcode == KL_INPUT) {
+            builder->values[i].slot = (int32_t)leaf->immediate;
+        } else if (leaf->opcode == KL_UNIFORM) {
+            builder->values[i].slot = code->first_invariant + (int32_t)leaf->immediate;
+            code->uniform_sizes[leaf->immediate] = (int8_t)size_of(code, i);
+        } else if (leaf->opcode == KL_CONSTANT) {
+            builder->values[i].slot = code->first_constant + constant_count;
+            kl_group_fill(&code->constants[constant_count++], leaf->immediate, size_of(code, i));
+        }
+        if (builder->values[i].varies)
+            code->widest = (int32_t)kl_max(code->widest, size_of(code, i));
+    }
+}
+
+/* Operands past the arity repeat the first, so that the evaluator need not know the arity. */
+static kl_step *add_step(kl_cpu_code *code, kl_loop *loop, int32_t result, int32_t size,
+                         int32_t operand)
+{
+    kl_step *step = &code->steps[code->step_count++];
+    *step = (kl_step){
+        .loop = loop,
+        .result = result,
+        .operands = {operand, operand, operand},
+        .group_bytes = (int16_t)(size * KL_GROUP),
+        .is_output = result < code->first_constant,
+    };
+    return step;
+}
+
+static void add_operation(const code_builder *builder, int32_t index)
+{
+    kl_cpu_code *code = builder->code;
+    const kl_opcode opcode = code->program->instructions[index].opcode;
+    kl_step *step = add_step(code, code->isa->loops[opcode], builder->values[index].slot,
+                             size_of(code, index), operand_of(builder, index, 0)->slot);
+    for (int32_t k = 1; k < kl_opcodes[opcode].arity; k++)
+        step->operands[k] = operand_of(builder, index, k)->slot;
+}
+
+static bool needs_step(const code_builder *builder, int32_t index)
+{
+    return builder->values[index].source == index &&
+           kl_opcodes[builder->code->program->instructions[index].opcode].arity > 0;
+}
+
+static void add_setup(const code_builder *builder)
+{
+    kl_cpu_code *code = builder->code;
+    for (int32_t i = 0; i < code->program->instruction_count; i++) {
+        if (needs_step(builder, i) && !builder->values[i].varies) {
+            builder->values[i].slot = code->slot_count++;
+            add_operation(builder, i);
+        }
+    }
+    code->setup_count = code->step_count;
+}
+
+static value_facts *result_of(const code_builder *builder, int32_t which)
+{
+    return &builder->values[builder->values[builder->code->program->results[which].instruction]
+                                .source];
+}
+
+/* The register freed last is the one most likely still in the cache. */
+static int32_t take_register(code_builder *builder)
+{
+    return builder->free_count > 0 ? builder->free_registers[--builder->free_count]
+                                   : builder->code->slot_count++;
+}
+
+static void free_operands(code_builder *builder, int32_t index)
+{
+    const kl_opcode opcode = builder->code->program->instructions[index].opcode;
+    for (int32_t k = 0; k < kl_opcodes[opcode].arity; k++) {
+        value_facts *operand = operand_of(builder, index, k);
+        if (operand->last_use == index && operand->slot >= builder->code->first_register) {
+            builder->free_registers[builder->free_count++] = operand->slot;
+            operand->last_use = 0; /* Once, even in x * x. */
+        }
+    }
+}
+
+/* A math function is a call for each vector, which its GPU cost does not show. */
+static int64_t cost_of(kl_opcode opcode)
+{
+    return kl_opcodes[opcode].cost + (kl_is_math_function(opcode) ? 20 : 0);
+}
+
+static void add_body(code_builder *builder)
+{
+    kl_cpu_code *code = builder->code;
+    const kl_program *program = code->program;
+
+    /* Where it can, the step that computes a result writes it straight to its output. */
+    for (int32_t r = 0; r < program->result_count; r++)
+        if (result_of(builder, r)->slot == NO_SLOT)
+            result_of(builder, r)->slot = program->input_count + r;
+
+    for (int32_t i = 0; i < program->instruction_count; i++) {
+        if (!needs_step(builder, i) || !builder->values[i].varies)
+            continue;
+        /* Never an operand's register: that may be narrower, or hold one group to be read again. */
+        if (builder->values[i].slot == NO_SLOT)
+            builder->values[i].slot = take_register(builder);
+        add_operation(builder, i);
+        free_operands(builder, i);
+        code->cost += cost_of(program->instructions[i].opcode);
+    }
+
+    for (int32_t r = 0; r < program->result_count; r++) {
+        const int32_t slot = result_of(builder, r)->slot;
+        const int32_t size = size_of(code, program->results[r].instruction);
+        if (slot != program->input_count + r)
+            add_step(code, code->isa->moves[size], program->input_count + r, size, slot);
+        code->widest = (int32_t)kl_max(code->widest, size);
+    }
+}
+
+static kernlet_status build(code_builder *builder, kernlet_error *error)
+{
+    kl_cpu_code *code = builder->code;
+    const kl_program *program = code->program;
+    const int32_t constant_count = analyse(builder);
+
+    code->steps =
+        calloc((size_t)program->instruction_count + program->result_count, sizeof *code->steps);
+    code->constants = aligned_alloc(64, ((size_t)constant_count + 1) * sizeof *code->constants);
+    if (!code->steps || !code->constants)
+        return KL_OUT_OF_MEMORY(error);
+
+    code->first_constant = program->input_count + program->result_count;
+    code->first_invariant = code->first_constant + constant_count;
+    code->slot_count = code->first_invariant + program->uniform_count;
+    place_leaves(builder);
+    add_setup(builder);
+    code->first_register = code->slot_count;
+    add_body(builder);
+    return KERNLET_OK;
+}
+
+kernlet_status kl_cpu_code_create_for(const kl_isa *isa, const kl_program *program,
+                                      kl_cpu_code **out_code, kernlet_error *error)
+{
+    code_builder builder = {
+        .code = calloc(1, sizeof *builder.code),
+        .values = calloc((size_t)program->instruction_count, sizeof *builder.values),
+        .free_registers = calloc((size_t)program->instruction_count, sizeof(int32_t)),
+    };
+    kernlet_status status;
+    if (builder.code && builder.values && builder.free_registers) {
+        builder.code->program = program;
+        builder.code->isa = isa;
+        status = build(&builder, error);
+    } else {
+        status = KL_OUT_OF_MEMORY(error);
+    }
+
+    if (status == KERNLET_OK)
+        *out_code = builder.code;
+    else
+        kl_cpu_code_destroy(builder.code);
+    free(builder.free_registers);
+    free(builder.values);
+    return status;
+}
+
+kernlet_status kl_cpu_code_create(const kl_program *program, kl_cpu_code **out_code,
+                                  kernlet_error *error)
+{
+    return kl_cpu_code_create_for(kl_isa_best(), program, out_code, error);
+}
+
+void kl_cpu_code_destroy(kl_cpu_code *code)
+{
+    if (!code)
+        return;
+    free(code->constants);
+    free(code->steps);
+    free(code);
+}

@@ -1,0 +1,56 @@
+/* The innermost loops, compiled once for each instruction set. */
+#ifndef KL_CPU_ISA_H
+#define KL_CPU_ISA_H
+
+#include "expr/opcodes.h"
+
+#include <stdbool.h>
+
+/* Loops take whole groups of this many elements, so none of them has a scalar remainder. */
+enum { KL_GROUP = 32 };
+
+/* One value's elements over a block, at any alignment. */
+typedef struct kl_lanes {
+    char *data;
+    int64_t step; /* Bytes from group to group. 0: all are equal, and only one group is stored. */
+} kl_lanes;
+
+/* `out` overlaps no operand, or is exactly one. Operands past the arity are ignored. */
+typedef void kl_loop(char *out, const kl_lanes *a, const kl_lanes *b, const kl_lanes *c,
+                     int64_t groups);
+
+/* One dimension of a copy. Strides are in bytes. */
+typedef struct kl_run {
+    int64_t length;
+    int64_t to_stride, from_stride;
+} kl_run;
+
+/* Copies a rectangle of elements, touching no other byte. */
+typedef void kl_copy(intptr_t to, intptr_t from, const kl_run *outer, const kl_run *inner);
+
+typedef struct kl_isa {
+    const char *name;
+    kl_loop *loops[KL_OPCODE_COUNT];
+    /* These two are indexed by element size. */
+    kl_loop *moves[sizeof(uint64_t) + 1];
+    kl_copy *copies[sizeof(uint64_t) + 1];
+    kl_copy *count; /* Stores each element's `from` address itself: the value of an index. */
+} kl_isa;
+
+extern const kl_isa kl_isa_baseline;
+#if defined(__x86_64__)
+extern const kl_isa kl_isa_avx2;
+#endif
+
+#define KL_PLUS_ONE(...) +1 /* NOLINT(bugprone-macro-parentheses): a term of a sum. */
+
+/* The math library's functions are the last opcodes. */
+static inline bool kl_is_math_function(kl_opcode opcode)
+{
+    return opcode > KL_INPUT KL_BASIC_OPS(KL_PLUS_ONE);
+}
+
+/* The widest that this processor runs. */
+const kl_isa *kl_isa_best(void);
+
+#endif

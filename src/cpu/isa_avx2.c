@@ -1,0 +1,8 @@
+/* The loops for x86-64-v3: AVX2, FMA and F16C. */
+#define ISA kl_isa_avx2
+#define ISA_NAME "AVX2"
+#define VECTOR_BYTES 32
+#define SLEEF_f32(name, accuracy) Sleef_##name##f8_##accuracy##avx2
+#define SLEEF_f64(name, accuracy) Sleef_##name##d4_##accuracy##avx2
+
+#include "cpu/isa_body.h"

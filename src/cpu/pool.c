@@ -1,0 +1,201 @@
+/*
+ * A caller reserves idle workers one by one and leaves each an offer. When it has run out of work,
+ * it withdraws the offers that nobody took, so it never waits for a thread to wake up.
+ */
+#include "cpu/pool.h"
+
+#include "base/util.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* About what it costs to sleep and be woken. Calls in a loop then find their workers awake. */
+enum { SPIN_NANOSECONDS = 50000 };
+
+typedef struct pool_offer {
+    kl_task *task; /* NULL tells the worker to end. */
+    void *work;
+} pool_offer;
+
+typedef struct pool_worker {
+    alignas(64) _Atomic(const pool_offer *) reserved_by;
+    _Atomic(const pool_offer *) offer;
+    sem_t wake, done;
+    bool is_started; /* This and `thread` belong to whoever has reserved the worker. */
+    pthread_t thread;
+} pool_worker;
+
+/* The workers of one process. A forked child inherits no threads, so it makes a new crew. */
+typedef struct pool_crew {
+    pid_t process;
+    struct pool_crew *inherited;
+    pool_worker workers[];
+} pool_crew;
+
+struct kl_pool {
+    int32_t worker_count;
+    _Atomic(pool_crew *) crew;
+};
+
+static void await(sem_t *semaphore)
+{
+    const int64_t deadline = kl_nanoseconds() + SPIN_NANOSECONDS;
+    do {
+        if (sem_trywait(semaphore) == 0)
+            return;
+        kl_relax();
+    } while (kl_nanoseconds() < deadline);
+
+    /* A caller that was cancelled here would leave workers using its stack. */
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    while (sem_wait(semaphore) != 0 && errno == EINTR) {
+    }
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
+static void *serve(void *argument)
+{
+    pool_worker *worker = argument;
+    pthread_setname_np(pthread_self(), "kernlet");
+    for (;;) {
+        await(&worker->wake);
+        const pool_offer *offer = atomic_exchange(&worker->offer, NULL);
+        if (!offer)
+            continue;
+        if (!offer->task)
+            return NULL;
+        offer->task(offer->work);
+        sem_post(&worker->done);
+    }
+}
+
+/*
+ * The host's signals are for its own threads. A fault, such as from a mapped file that was cut
+ * short, can only go to the thread that caused it, and if blocked would bypass the host's handler.
+ */
+static bool start(pool_worker *worker)
+{
+    sigset_t blocked;
+    sigset_t previous;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+    worker->is_started = pthread_create(&worker->thread, NULL, serve, worker) == 0;
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return worker->is_started;
+}
+
+static void hand_over(pool_worker *worker, const pool_offer *offer)
+{
+    atomic_store(&worker->offer, offer);
+    sem_post(&worker->wake);
+}
+
+/* NULL if memory ran out. */
+static pool_crew *current_crew(kl_pool *pool)
+{
+    const pid_t process = getpid();
+    pool_crew *known = atomic_load(&pool->crew);
+    if (known && known->process == process)
+        return known;
+
+    const size_t bytes = sizeof(pool_crew) + (size_t)pool->worker_count * sizeof(pool_worker);
+    pool_crew *crew = aligned_alloc(alignof(pool_crew), bytes);
+    if (!crew)
+        return NULL;
+    crew->process = process;
+    crew->inherited = known;
+    for (int32_t i = 0; i < pool->worker_count; i++) {
+        crew->workers[i] = (pool_worker){0};
+        sem_init(&crew->workers[i].wake, 0, 0);
+        sem_init(&crew->workers[i].done, 0, 0);
+    }
+    if (atomic_compare_exchange_strong(&pool->crew, &known, crew))
+        return crew;
+    free(crew);
+    return known;
+}
+
+/* Returns how many workers were looked at: none beyond them has the offer. */
+static int32_t recruit(const kl_pool *pool, pool_crew *crew, int32_t wanted,
+                       const pool_offer *offer)
+{
+    int32_t seen = 0;
+    while (seen < pool->worker_count && wanted > 0) {
+        pool_worker *worker = &crew->workers[seen++];
+        const pool_offer *nobody = NULL;
+        if (!atomic_compare_exchange_strong(&worker->reserved_by, &nobody, offer))
+            continue;
+        if (!worker->is_started && !start(worker)) {
+            atomic_store(&worker->reserved_by, NULL);
+            break;
+        }
+        hand_over(worker, offer);
+        wanted--;
+    }
+    return seen;
+}
+
+void kl_pool_run(kl_pool *pool, int32_t helper_count, kl_task *own, kl_task *help, void *work)
+{
+    const pool_offer offer = {help, work};
+    pool_crew *crew = helper_count > 0 ? current_crew(pool) : NULL;
+    const int32_t seen = crew ? recruit(pool, crew, helper_count, &offer) : 0;
+
+    own(work);
+
+    for (int32_t i = 0; i < seen; i++) {
+        pool_worker *worker = &crew->workers[i];
+        if (atomic_load(&worker->reserved_by) != &offer)
+            continue;
+        if (!atomic_exchange(&worker->offer, NULL))
+            await(&worker->done);
+        atomic_store(&worker->reserved_by, NULL);
+    }
+}
+
+kl_pool *kl_pool_create(int32_t worker_count)
+{
+    kl_pool *pool = calloc(1, sizeof *pool);
+    if (pool)
+        pool->worker_count = worker_count;
+    return pool;
+}
+
+static void dismiss(const kl_pool *pool, pool_crew *crew)
+{
+    static const pool_offer end = {0};
+    for (int32_t i = 0; i < pool->worker_count; i++)
+        hand_over(&crew->workers[i], &end);
+    for (int32_t i = 0; i < pool->worker_count; i++) {
+        pool_worker *worker = &crew->workers[i];
+        if (worker->is_started)
+            pthread_join(worker->thread, NULL);
+        sem_destroy(&worker->wake);
+        sem_destroy(&worker->done);
+    }
+}
+
+void kl_pool_destroy(kl_pool *pool)
+{
+    if (!pool)
+        return;
+    pool_crew *crew = atomic_load(&pool->crew);
+    if (crew && crew->process == getpid())
+        dismiss(pool, crew);
+    while (crew) {
+        pool_crew *inherited = crew->inherited;
+        free(crew);
+        crew = inherited;
+    }
+    free(pool);
+}

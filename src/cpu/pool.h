@@ -1,0 +1,24 @@
+/* A parallel-for that serves concurrent callers without a lock and survives fork. */
+#ifndef KL_CPU_POOL_H
+#define KL_CPU_POOL_H
+
+#include <stdint.h>
+
+typedef struct kl_pool kl_pool;
+
+/* Starts no thread yet. NULL if memory ran out. */
+kl_pool *kl_pool_create(int32_t worker_count);
+
+/* Accepts NULL. */
+void kl_pool_destroy(kl_pool *pool);
+
+/* Takes pieces of the work until none is left. */
+typedef void kl_task(void *work);
+
+/*
+ * Calls `own(work)` on this thread, and `help(work)` on up to `helper_count` workers. Workers that
+ * are busy, late or could not be started take no part. Returns when every call has returned.
+ */
+void kl_pool_run(kl_pool *pool, int32_t helper_count, kl_task *own, kl_task *help, void *work);
+
+#endif
