@@ -21,9 +21,16 @@ KL_DEVICE kl_bits kl_best_known(const kl_quest &quest)
 /* Whether a hit of rank `best` makes this turn, and all later ones, needless. */
 KL_DEVICE bool kl_settles(const kl_walk &walk, const kl_quest &quest, kl_bits best, long long turn)
 {
-    return best && (quest.report != KL_REPORT_POSITION ||
-                    best >= kl_rank(walk, quest,
-                                    kl_tile_bound(walk, kl_tile_at(quest, turn), quest.backward)));
+    const long long bound = kl_tile_bound(walk, kl_tile_at(quest, turn), quest.backward);
+    return best && best >= kl_rank(walk, quest, bound);
+}
+
+/* Left to itself the compiler spends a select and an OR on this, and bytes then outrun the ALU. */
+KL_DEVICE void kl_add_if(unsigned &sum, unsigned term, unsigned condition)
+{
+    asm("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p add.u32 %0, %0, %1; }"
+        : "+r"(sum)
+        : "r"(term), "r"(condition));
 }
 
 /* The best rank among this thread's share of a tile, or 0. */
@@ -31,52 +38,33 @@ KL_DEVICE kl_bits kl_search_tile(const kl_walk &walk, const kl_arrays &arrays,
                                  const kl_uniforms &uniforms, const kl_quest &quest, long long tile)
 {
     const kl_share share = kl_share_of(walk, tile);
-    unsigned hits[KL_UNROLL] = {};
+    unsigned words[2] = {};
     kl_compute(walk, arrays, uniforms, share, [&](int u, int j, const kl_results &results) {
-        if (results.out0)
-            hits[u] |= 1u << j;
+        kl_add_if(words[(u * KL_WIDTH + j) / 32], 1u << (u * KL_WIDTH + j) % 32, results.out0);
     });
-
-    const unsigned no_hits = quest.wanted ? 0 : (1u << KL_WIDTH) - 1;
-    unsigned any = 0;
-#pragma unroll
-    for (int u = 0; u < KL_UNROLL; u++)
-        any |= hits[u] ^= no_hits;
-    if (!any)
+    kl_mask hits = words[0] | (kl_bits)words[1] << 32;
+    if (!quest.wanted)
+        hits ^= (kl_mask)-1 >> (sizeof hits * 8 - KL_UNROLL * KL_WIDTH);
+    if (!hits || !(hits &= kl_real_elements(walk, share)))
         return 0;
-
-    kl_bits best = 0;
-#pragma unroll
-    for (int u = 0; u < KL_UNROLL; u++) {
-        const long long position = share.positions[u];
-        const int before = min(max(-position, 0ll), (long long)KL_WIDTH);
-        const int within = min(max(walk.count - position, 0ll), (long long)KL_WIDTH);
-        const unsigned real = hits[u] & ~0u << before & ~(~0u << within);
-        const int j = quest.backward ? 31 - __clz(real) : __ffs(real) - 1;
-        if (real)
-            best = max(best, kl_rank(walk, quest, position + j));
-    }
-    return best;
+    const int bit = 63 - __clzll(quest.backward ? hits : hits & -hits);
+    return kl_rank(walk, quest, kl_position_of(share, bit));
 }
 
-/* Only thread 0 gets the result. */
 KL_DEVICE kl_bits kl_block_best(kl_bits best)
 {
-    __shared__ kl_bits of_warp[KL_THREADS / 32];
+    __shared__ kl_bits of_block;
+    if (threadIdx.x == 0)
+        of_block = 0;
     if (!__syncthreads_or(best != 0))
         return 0;
-#pragma unroll
+#pragma unroll 1
     for (int apart = 16; apart > 0; apart /= 2)
         best = max(best, __shfl_xor_sync(~0u, best, apart));
     if (threadIdx.x % 32 == 0)
-        of_warp[threadIdx.x / 32] = best;
+        atomicMax(&of_block, best);
     __syncthreads();
-    if (threadIdx.x == 0) {
-#pragma unroll
-        for (int warp = 1; warp < KL_THREADS / 32; warp++)
-            best = max(best, of_warp[warp]);
-    }
-    return best;
+    return of_block;
 }
 
 /* The last block to finish reports, and leaves the scratch ready for another launch. */
@@ -109,11 +97,13 @@ extern "C" __global__ void __launch_bounds__(KL_THREADS, KL_MIN_BLOCKS)
     /* Once every block has asked for a tile, even an early hit must wait for them all to arrive. */
     if (listens && blockIdx.x >= quest.scouts) {
         const unsigned start = clock();
+#pragma unroll 1
         while ((unsigned)clock() - start < quest.patience) {
         }
     }
 
     kl_bits best = 0;
+#pragma unroll 1
     for (long long turn = blockIdx.x; turn < quest.tiles; turn += gridDim.x) {
         if (turn >= quest.scouts) {
             const kl_bits known = listens ? max(best, kl_best_known(quest)) : best;

@@ -59,6 +59,7 @@ typedef struct kl_tiling {
 
 typedef struct kl_walk {
     long long count;
+    long long body_end; /* In the flat variant, the positions from here on are read singly. */
     int head; /* Chunks begin this many positions early, which aligns the leading array's. */
     kl_period periods[KL_MAX_PERIODS];
     unsigned char shifts[KL_MAX_PERIODS];

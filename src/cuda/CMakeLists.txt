@@ -1,5 +1,5 @@
-set(templates ops.h launch.h load.cuh chunk.cuh walk_linear.cuh walk_tiled.cuh share.cuh body.cuh
-    find.cuh map.cuh)
+set(templates ops.h launch.h load.cuh chunk.cuh place.cuh tiling.cuh walk_flat.cuh
+    walk_rows.cuh walk_general.cuh body.cuh find.cuh map.cuh)
 list(TRANSFORM templates PREPEND ${PROJECT_SOURCE_DIR}/templates/)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_templates.h)
 add_custom_command(OUTPUT ${embedded}

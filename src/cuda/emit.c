@@ -13,6 +13,13 @@ const char *const kl_variant_names[KL_VARIANT_COUNT] = {
     [KL_VARIANT_GENERAL] = "general",
 };
 
+static const char *const walk_templates[KL_VARIANT_COUNT][4] = {
+    [KL_VARIANT_FLAT] = {kl_template_walk_flat},
+    [KL_VARIANT_ROWS] = {kl_template_place, kl_template_walk_rows},
+    [KL_VARIANT_TILED] = {kl_template_place, kl_template_tiling, kl_template_walk_rows},
+    [KL_VARIANT_GENERAL] = {kl_template_place, kl_template_walk_general},
+};
+
 static const char *const family_templates[KL_FAMILY_COUNT] = {
     [KL_FAMILY_SEARCH] = kl_template_find,
     [KL_FAMILY_MAP] = kl_template_map,
@@ -102,11 +109,7 @@ static void emit_settings(const kl_program *program, kl_family family, kl_varian
 {
     const kl_geometry geometry = kl_geometry_for(program, family, variant);
     const int32_t outputs = family == KL_FAMILY_MAP ? program->result_count : 0;
-    kl_buffer_print(source,
-                    "#define KL_FLAT %d\n#define KL_ROWS %d\n#define KL_TILED %d\n"
-                    "#define KL_GENERAL %d\n#define KL_VARIANT %d\n",
-                    KL_VARIANT_FLAT, KL_VARIANT_ROWS, KL_VARIANT_TILED, KL_VARIANT_GENERAL,
-                    variant);
+    kl_buffer_print(source, "#define KL_IS_TILED %d\n", variant == KL_VARIANT_TILED);
     kl_buffer_print(source,
                     "#define KL_THREADS %d\n#define KL_MIN_BLOCKS %d\n#define KL_WIDTH %d\n"
                     "#define KL_UNROLL %d\n#define KL_BODY static __device__ %s\n"
@@ -115,11 +118,14 @@ static void emit_settings(const kl_program *program, kl_family family, kl_varian
                     geometry.is_inlined ? "__forceinline__" : "__noinline__", program->input_count,
                     (int)kl_max(program->input_count + outputs, 1));
 
+    bool needs_leader = outputs == 0;
     splice(source, "#define KL_INPUTS(X)");
     for (int32_t i = 0; i < program->input_count; i++) {
         kl_buffer_print(source, " X(%d, ", i);
         emit_type(source, program->inputs[i].type);
-        splice(source, program->inputs[i].parameter < 0 ? ", true)" : ", false)");
+        const bool is_index = program->inputs[i].parameter < 0;
+        splice(source, is_index ? ", KL_INDEX)" : needs_leader ? ", KL_LEADER)" : ", KL_ARRAY)");
+        needs_leader &= is_index;
     }
     splice(source, "\n#define KL_RESULTS(X)");
     for (int32_t i = 0; i < program->result_count; i++) {
@@ -152,8 +158,8 @@ void kl_emit_kernel(const kl_program *program, kl_family family, kl_variant vari
     splice(source, kl_template_launch);
     splice(source, kl_template_load);
     splice(source, kl_template_chunk);
-    splice(source, variant == KL_VARIANT_TILED ? kl_template_walk_tiled : kl_template_walk_linear);
-    splice(source, kl_template_share);
+    for (const char *const *walk = walk_templates[variant]; *walk; walk++)
+        splice(source, *walk);
     splice(source, kl_template_body);
     splice(source, family_templates[family]);
 }

@@ -83,6 +83,12 @@ static int head_for(const kl_plan *plan, const kl_route *route)
     return head;
 }
 
+static bool has_aligned_chunks(const kl_view *view, const kl_walk *walk, int64_t width)
+{
+    const int64_t unit = kl_min(width * view->element_size, 16);
+    return ((view->origin - (int64_t)walk->head * view->element_size) & (unit - 1)) == 0;
+}
+
 static bool is_flat(const kl_plan *plan, const kl_route *route, int32_t width)
 {
     if (plan->rank > 1)
@@ -91,9 +97,7 @@ static bool is_flat(const kl_plan *plan, const kl_route *route, int32_t width)
         const kl_view *view = &plan->views[i];
         if (view->role != KL_ROLE_INDEX && route->arrays[i].access != KL_ACCESS_FORWARD)
             return false;
-        const int64_t first_chunk = view->origin - (int64_t)route->walk.head * view->element_size;
-        const int64_t unit = kl_min((int64_t)width * view->element_size, 16);
-        if (view->role == KL_ROLE_OUTPUT && (first_chunk & (unit - 1)))
+        if (view->role == KL_ROLE_OUTPUT && !has_aligned_chunks(view, &route->walk, width))
             return false;
     }
     return true;
@@ -196,6 +200,28 @@ static bool try_tiling(const kl_plan *plan, const kl_geometry *geometry, const k
     return true;
 }
 
+/* Sets the elements before and after the whole, aligned chunks apart, in a tile each. */
+static void cut_flat(const kl_plan *plan, const kl_geometry *geometry, kl_route *route)
+{
+    kl_walk *walk = &route->walk;
+    const int64_t width = geometry->width;
+    const int64_t tile = geometry->threads * width * geometry->unroll;
+    /* A misaligned chunk is read with its neighbours' bytes, so it must have neighbours. */
+    int64_t margin = 0;
+    for (int32_t i = 0; i < plan->view_count; i++)
+        if (plan->views[i].role == KL_ROLE_INPUT &&
+            !has_aligned_chunks(&plan->views[i], walk, width))
+            margin = width;
+
+    /* That many elements fill whole cache lines, whatever their size. */
+    int64_t start = -walk->head & (CACHE_LINE - 1);
+    start = kl_min(start < margin ? start + CACHE_LINE : start, plan->count);
+    const int64_t body = kl_max(plan->count - start - margin, 0) & -width;
+    walk->body_end = start + body;
+    walk->head = (int)(start > 0 ? tile - start : 0);
+    route->tiles = (start > 0) + kl_divide_up(body, tile) + (walk->body_end < plan->count);
+}
+
 void kl_route_choose(const kl_plan *plan, const kl_geometry geometries[KL_VARIANT_COUNT],
                      const kl_tuning *tuning, kl_route *route)
 {
@@ -216,10 +242,14 @@ void kl_route_choose(const kl_plan *plan, const kl_geometry geometries[KL_VARIAN
 
     if (is_flat(plan, route, width)) {
         route->variant = KL_VARIANT_FLAT;
-    } else if (try_tiling(plan, &geometries[KL_VARIANT_TILED], tuning, route)) {
+        cut_flat(plan, &geometries[KL_VARIANT_FLAT], route);
+        return;
+    }
+    if (try_tiling(plan, &geometries[KL_VARIANT_TILED], tuning, route)) {
         route->variant = KL_VARIANT_TILED;
         return;
-    } else if (is_general(plan, route, width)) {
+    }
+    if (is_general(plan, route, width)) {
         route->variant = KL_VARIANT_GENERAL;
         walk->head = 0;
     } else {

@@ -1,5 +1,5 @@
 /*
- * The walk of the tiled variant, for inputs that run across the lines rather than along them. A
+ * What the tiled variant adds, for inputs that run across the lines rather than along them. A
  * tile is a rectangle. Such an input is read down the rectangle's columns into shared memory, and
  * its chunks are then taken from there.
  *
@@ -8,13 +8,6 @@
  */
 
 extern __shared__ __align__(16) char kl_shared[];
-
-typedef struct kl_share {
-    long long positions[KL_UNROLL];
-    long long first_line, first_column;       /* Of the staged rectangle. */
-    int lines[KL_UNROLL], columns[KL_UNROLL]; /* Each chunk's place within it. */
-    static const bool is_inland = false;
-} kl_share;
 
 KL_DEVICE long long kl_band_of(const kl_tiling &tiling, long long tile)
 {
@@ -29,6 +22,7 @@ KL_DEVICE kl_share kl_share_of(const kl_walk &walk, long long tile)
     const int halo = tiling.is_ragged && column > 0 ? KL_WIDTH : 0;
 
     kl_share share;
+    share.is_inland = false;
     share.first_line = band * tiling.height;
     share.first_column = column - halo;
 #pragma unroll
