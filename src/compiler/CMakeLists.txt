@@ -9,9 +9,6 @@ target_link_libraries(kernlet_worker PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(kernlet_worker PRIVATE -fno-sanitize=all)
 target_link_options(kernlet_worker PRIVATE -fno-sanitize=all)
 
-file(RELATIVE_PATH worker_from_libdir
-    ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/kernlet)
-
 kernlet_part(compiler compiler.c exchange.c target.c)
 target_compile_definitions(kernlet_compiler PRIVATE
     KL_VERSION="${PROJECT_VERSION}" KL_WORKER_FROM_LIBDIR="${worker_from_libdir}")
