@@ -1,7 +1,5 @@
 #include "cache/missing.h"
 
-#include <string.h>
-
 #include "base/error.h"
 
 /* Prints `, "key": "text"` as JSON, or nothing for an empty text. */
@@ -23,6 +21,23 @@ static void print_member(kl_buffer *json, const char *key, const char *text)
     kl_buffer_print(json, "\"");
 }
 
+/* Turns "limit=3.5,k=2" into a member that holds an object. Quoted, because JSON has no inf. */
+static void print_numbers(kl_buffer *json, const char *numbers)
+{
+    if (!numbers || !*numbers)
+        return;
+    kl_buffer_print(json, ", \"numbers\": {\"");
+    for (; *numbers; numbers++) {
+        if (*numbers == '=')
+            kl_buffer_print(json, "\": \"");
+        else if (*numbers == ',')
+            kl_buffer_print(json, "\", \"");
+        else
+            kl_buffer_append(json, numbers, 1);
+    }
+    kl_buffer_print(json, "\"}");
+}
+
 static void print_manifest_entry(kl_buffer *json, const kl_recipe *recipe, bool with_text)
 {
     static const char *const math_names[KERNLET_MATH_FAST + 1] = {
@@ -33,7 +48,7 @@ static void print_manifest_entry(kl_buffer *json, const kl_recipe *recipe, bool 
     print_member(json, "expr", with_text ? recipe->expression : "<its expression>");
     print_member(json, "math", math_names[recipe->math]);
     print_member(json, "results", recipe->results);
-    print_member(json, "numbers", recipe->numbers);
+    print_numbers(json, recipe->numbers);
     kl_buffer_print(json, "}");
 }
 

@@ -1,0 +1,40 @@
+# The worker loads or replaces these two, so like the worker they are never sanitized.
+add_library(fake_nvrtc MODULE fake_nvrtc.c ${PROJECT_SOURCE_DIR}/src/base/buffer.c)
+add_executable(fake_worker fake_worker.c)
+foreach(fake fake_nvrtc fake_worker)
+    target_include_directories(${fake} PRIVATE
+        $<TARGET_PROPERTY:kernlet_worker,INCLUDE_DIRECTORIES>)
+    target_compile_definitions(${fake} PRIVATE KL_VERSION="${PROJECT_VERSION}")
+    target_compile_options(${fake} PRIVATE -fno-sanitize=all)
+    target_link_options(${fake} PRIVATE -fno-sanitize=all)
+    set_target_properties(${fake} PROPERTIES
+        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/fake
+        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/fake)
+endforeach()
+set_target_properties(fake_nvrtc PROPERTIES OUTPUT_NAME nvrtc SUFFIX .so.12)
+add_custom_command(TARGET fake_nvrtc POST_BUILD VERBATIM
+    COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:fake_nvrtc>
+            $<TARGET_FILE_DIR:fake_nvrtc>/libnvrtc-builtins.so.12.99)
+
+add_library(cache_fixture OBJECT fixture.c)
+target_include_directories(cache_fixture PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(cache_fixture PUBLIC kernlet_cache PkgConfig::CMOCKA)
+
+set(parts cache_fixture kernlet_cache kernlet_compiler kernlet_base)
+kernlet_test(compiler SOURCES test_compiler.c LIBRARIES ${parts})
+kernlet_test(cache_lookup SOURCES test_lookup.c LIBRARIES ${parts})
+kernlet_test(cache_upkeep SOURCES test_upkeep.c LIBRARIES ${parts})
+kernlet_test(cache_faults SOURCES test_faults.c faults.c LIBRARIES ${parts})
+foreach(test compiler cache_lookup cache_upkeep cache_faults)
+    add_dependencies(test_${test} fake_nvrtc fake_worker)
+endforeach()
+foreach(call calloc chmod close fchmod fstat fstatat fsync ftruncate mkdir open openat read realloc
+             renameat scandirat unlinkat utimensat write)
+    target_link_options(test_cache_faults PRIVATE LINKER:--wrap=${call})
+endforeach()
+
+find_path(NVRTC_INCLUDE_DIR nvrtc.h PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
+if(NVRTC_INCLUDE_DIR)
+    target_sources(test_compiler PRIVATE check_nvrtc_api.c)
+    target_include_directories(test_compiler SYSTEM PRIVATE ${NVRTC_INCLUDE_DIR})
+endif()
