@@ -1,6 +1,7 @@
 pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET sleef)
 
-kernlet_part(cpu blocks.c code.c cpu.c evaluator.c isa_baseline.c pool.c workspace.c)
+kernlet_part(cpu blocks.c code.c cpu.c evaluator.c isa_baseline.c pool.c schedule.c
+    workspace.c)
 target_link_libraries(kernlet_cpu PUBLIC PkgConfig::SLEEF)
 
 # Without these, a loop with a square root or a choice between floats stays scalar.

@@ -29,11 +29,13 @@ void kl_blocking_choose(kl_blocking *blocking, const kl_plan *plan, int64_t capa
 
 /* How a view's elements lie within every block. */
 typedef enum kl_access {
-    KL_ACCESS_DENSE, /* Adjacent and in order, so loops use them where they are. */
-    KL_ACCESS_SAME,  /* One element, repeated. */
-    KL_ACCESS_COPIED /* Any other way. */
+    KL_ACCESS_DENSE,    /* Adjacent and in order, so loops use them where they are. */
+    KL_ACCESS_STREAMED, /* A dense output that is too large to be worth caching. */
+    KL_ACCESS_SAME,     /* One element, repeated. */
+    KL_ACCESS_COPIED    /* Any other way. */
 } kl_access;
 
+/* Never KL_ACCESS_STREAMED. */
 kl_access kl_blocking_access(const kl_blocking *blocking, const kl_view *view);
 
 void kl_block_locate(const kl_blocking *blocking, int64_t number, kl_block *block);

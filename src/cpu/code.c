@@ -114,6 +114,13 @@ static kl_step *add_step(kl_cpu_code *code, kl_loop *loop, int32_t result, int32
     return step;
 }
 
+/* The baseline has no instruction for such as fma and floor. */
+static bool calls_library(const kl_isa *isa, kl_opcode opcode)
+{
+    return kl_is_math_function(opcode) || opcode == KL_OP_ldexp_f32 || opcode == KL_OP_ldexp_f64 ||
+           isa == &kl_isa_baseline;
+}
+
 static void add_operation(const code_builder *builder, int32_t index)
 {
     kl_cpu_code *code = builder->code;
@@ -122,6 +129,7 @@ static void add_operation(const code_builder *builder, int32_t index)
                              size_of(code, index), operand_of(builder, index, 0)->slot);
     for (int32_t k = 1; k < kl_opcodes[opcode].arity; k++)
         step->operands[k] = operand_of(builder, index, k)->slot;
+    code->calls_library |= calls_library(code->isa, opcode);
 }
 
 static bool needs_step(const code_builder *builder, int32_t index)

@@ -33,8 +33,9 @@ struct kl_cpu_code {
     int8_t uniform_sizes[KL_MAX_UNIFORMS];
     kl_step *steps; /* The first `setup_count` compute the invariants. */
     int32_t setup_count, step_count;
-    int32_t widest; /* The largest element of any view or register, in bytes. */
-    int64_t cost;   /* Of one element, in units of about one vectorised addition. */
+    bool calls_library; /* The math library, in some step. */
+    int32_t widest;     /* The largest element of any view or register, in bytes. */
+    int64_t cost;       /* Of one element, in units of about one vectorised addition. */
 };
 
 /* kl_cpu_code_create(), for an instruction set that this processor runs. */

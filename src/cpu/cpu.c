@@ -8,6 +8,7 @@
 #include "cpu/pool.h"
 #include "cpu/workspace.h"
 
+#include <errno.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -52,6 +53,7 @@ static bool map_piece(cpu_call *call, kl_evaluator *evaluator, int64_t first, in
         kl_block_locate(&call->schedule.blocking, number, &block);
         kl_evaluator_run(evaluator, &block);
     }
+    kl_evaluator_finish();
     return true;
 }
 
@@ -119,7 +121,7 @@ static void work_as_caller(void *work)
     take_pieces(call, call->callers_evaluator);
 }
 
-/* A worker inherits the IEEE state of the call that started it. Without memory it does not help. */
+/* A worker that can get no memory does not help. */
 static void work_as_helper(void *work)
 {
     cpu_call *call = work;
@@ -127,19 +129,12 @@ static void work_as_helper(void *work)
         kl_workspace_take(&call->cpu->workspaces, call->schedule.workspace_bytes);
     if (!workspace)
         return;
+    kl_float_state inherited; /* From the thread that started the worker, and never needed again. */
+    kl_float_state_enter(&inherited, call->schedule.code->calls_library);
     kl_evaluator evaluator;
     kl_evaluator_start(&evaluator, &call->schedule, workspace->bytes);
     take_pieces(call, &evaluator);
     kl_workspace_give_back(&call->cpu->workspaces, workspace);
-}
-
-static int64_t block_work(const kl_schedule *schedule)
-{
-    const kl_plan *plan = schedule->blocking.plan;
-    int64_t cost = schedule->code->cost + 1;
-    for (int32_t i = 0; i < plan->view_count; i++)
-        cost += schedule->accesses[i] == KL_ACCESS_COPIED ? 8 : plan->views[i].element_size / 2;
-    return cost * schedule->blocking.box_count;
 }
 
 static void run_blocks(cpu_call *call, kl_evaluator *evaluator)
@@ -150,7 +145,7 @@ static void run_blocks(cpu_call *call, kl_evaluator *evaluator)
         return;
     }
 
-    const int64_t work = block_work(&call->schedule);
+    const int64_t work = call->schedule.block_cost;
     int64_t done = 0;
     call->least_piece = kl_divide_up(PIECE_WORK, work);
     call->most_piece = block_count;
@@ -175,6 +170,7 @@ static void run_blocks(cpu_call *call, kl_evaluator *evaluator)
 static kernlet_status run_call(cpu_call *call, const kl_cpu_code *code, const kl_job *job,
                                kernlet_error *error)
 {
+    const int callers_errno = errno;
     kl_schedule_choose(&call->schedule, code, job);
     kl_workspace *workspace =
         kl_workspace_take(&call->cpu->workspaces, call->schedule.workspace_bytes);
@@ -182,13 +178,14 @@ static kernlet_status run_call(cpu_call *call, const kl_cpu_code *code, const kl
         return KL_OUT_OF_MEMORY(error);
 
     kl_float_state callers_state;
-    kl_float_state_enter(&callers_state);
+    kl_float_state_enter(&callers_state, code->calls_library);
     kl_evaluator evaluator;
     kl_evaluator_start(&evaluator, &call->schedule, workspace->bytes);
     run_blocks(call, &evaluator);
     kl_float_state_leave(&callers_state);
 
     kl_workspace_give_back(&call->cpu->workspaces, workspace);
+    errno = callers_errno;
     return KERNLET_OK;
 }
 

@@ -71,6 +71,13 @@ typedef kl_f64 vector_f64 __attribute__((vector_size(VECTOR_BYTES), aligned(1), 
 #define VECTORS_1(T) (*(const vector_##T *)(a + at))
 #define VECTORS_2(T) (*(const vector_##T *)(a + at), *(const vector_##T *)(b + at))
 
+/* SLEEF's sinpi and cospi give zeros of either sign, where IEEE 754 names one. */
+#define MEND_ZEROS(name, T)                                                                        \
+    for (int i = 0; KL_OP_##name##_##T == KL_OP_sinpi_##T && i < WIDTH; i++)                       \
+        values[i] = values[i] == 0 ? kl_copysign_##T(0, a[at + i]) : values[i];                    \
+    if (KL_OP_##name##_##T == KL_OP_cospi_##T)                                                     \
+        values += 0;
+
 /* Past its limit SLEEF's function is wrong, and the scalar one stands in for that element alone. */
 #define DEFINE_SLEEF_LOOP(name, T, arity, accuracy, limit)                                         \
     DEFINE_LOOP(loop_##name##_##T, arity, kl_##T, kl_##T, kl_##T, void,                            \
@@ -81,6 +88,7 @@ typedef kl_f64 vector_f64 __attribute__((vector_size(VECTOR_BYTES), aligned(1), 
             is_any_past |= kl_abs_##T(a[i]) > most;                                                \
         for (int at = 0; at < KL_GROUP; at += WIDTH) {                                             \
             vector_##T values = APPLY(SLEEF_##T(name, accuracy), VECTORS_##arity(T));              \
+            MEND_ZEROS(name, T)                                                                    \
             for (int i = at; is_any_past && i < at + WIDTH; i++)                                   \
                 if (kl_abs_##T(a[i]) > most)                                                       \
                     values[i - at] = APPLY(kl_##name##_##T, ELEMENTS_##arity);                     \

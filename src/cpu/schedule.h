@@ -1,0 +1,24 @@
+/* How one call is evaluated: its blocks, how each view is reached, and each thread's memory. */
+#ifndef KL_CPU_SCHEDULE_H
+#define KL_CPU_SCHEDULE_H
+
+#include "cpu/blocks.h"
+#include "cpu/code.h"
+
+/* The call's threads share this and never change it. */
+typedef struct kl_schedule {
+    const kl_cpu_code *code;
+    const uint64_t *uniforms;
+    kl_blocking blocking;
+    kl_access accesses[KL_MAX_OPERANDS]; /* For each input and result. */
+    int64_t strip_groups;                /* How much of a block each pass of the steps covers. */
+    int64_t block_cost;                  /* In the units of kl_cpu_code.cost. */
+
+    /* A thread's workspace holds the slots, the invariants and then the registers. In bytes: */
+    int64_t invariants_at, registers_at, register_bytes;
+    size_t workspace_bytes;
+} kl_schedule;
+
+void kl_schedule_choose(kl_schedule *schedule, const kl_cpu_code *code, const kl_job *job);
+
+#endif
