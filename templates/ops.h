@@ -465,23 +465,26 @@ KL_INLINE kl_wide kl_wide_square(kl_i64 a) { return kl_wide_mul(kl_magnitude(a),
     KL_CONVERT(X, f32_to_f16, kl_u16, kl_f32, 1, kl_round_f16(a))                                  \
     KL_CONVERT(X, f32_to_bf16, kl_u16, kl_f32, 1, kl_round_bf16(a))                                \
     KL_CONVERT(X, f64_to_odd_f32, kl_f32, kl_f64, 7, kl_odd_from_double(a))                        \
+    /* Whether narrowing b to a neither overflowed nor gave zero. */                               \
+    X(stands_for, 2, kl_bool, kl_f32, kl_f64, void, 6,                                             \
+      (a == 0) == (b == 0) && (fabsf(a) > 3.4028235e38f) == (fabs(b) > 1.7976931348623157e308))    \
     KL_CONVERT(X, u64_to_odd_f32, kl_f32, kl_u64, 14, kl_odd_from_integer(a))                      \
     KL_CONVERT(X, i64_to_odd_f32, kl_f32, kl_i64, 18,                                              \
                copysignf(kl_odd_from_integer(kl_magnitude(a)), a < 0 ? -1.0f : 1.0f))
 
 /* Each rounds to nearest even and saturates. In the first three, c scales one operand by 2^c. */
 #define KL_FIXED_ROWS(X)                                                                           \
-    X(fixed_add, 3, kl_i64, kl_i64, kl_i64, kl_i32, 12,                                            \
+    X(scaled_add, 3, kl_i64, kl_i64, kl_i64, kl_i32, 12,                                            \
       kl_wide_saturate(kl_wide_add(kl_wide_scale(a, c), kl_wide_scale(b, 0))))                     \
-    X(fixed_sub, 3, kl_i64, kl_i64, kl_i64, kl_i32, 12,                                            \
+    X(scaled_sub, 3, kl_i64, kl_i64, kl_i64, kl_i32, 12,                                            \
       kl_wide_saturate(kl_wide_sub(kl_wide_scale(a, c), kl_wide_scale(b, 0))))                     \
-    X(fixed_sub_scaled, 3, kl_i64, kl_i64, kl_i64, kl_i32, 12,                                     \
+    X(scaled_sub_right, 3, kl_i64, kl_i64, kl_i64, kl_i32, 12,                                     \
       kl_wide_saturate(kl_wide_sub(kl_wide_scale(a, 0), kl_wide_scale(b, c))))                     \
-    X(fixed_mul, 3, kl_i64, kl_i64, kl_i64, kl_i32, 30, kl_scaled_product(a, b, c))                \
-    X(fixed_div, 3, kl_i64, kl_i64, kl_i64, kl_i32, 200, kl_scaled_quotient(a, b, c))              \
-    X(fixed_sqrt, 2, kl_i64, kl_i64, kl_i32, void, 150,                                            \
+    X(scaled_mul, 3, kl_i64, kl_i64, kl_i64, kl_i32, 30, kl_scaled_product(a, b, c))                \
+    X(scaled_div, 3, kl_i64, kl_i64, kl_i64, kl_i32, 200, kl_scaled_quotient(a, b, c))              \
+    X(scaled_sqrt, 2, kl_i64, kl_i64, kl_i32, void, 150,                                            \
       kl_nearest_root128(kl_wide_scale(a < 0 ? 0 : a, b)))                                         \
-    KL_BINARY(X, fixed_hypot, kl_i64, 170,                                                         \
+    KL_BINARY(X, scaled_hypot, kl_i64, 170,                                                         \
               kl_nearest_root128(kl_wide_add(kl_wide_square(a), kl_wide_square(b))))               \
     KL_BINARY(X, round_div_i32, kl_i32, 30, kl_nearest_quotient(a, b))                             \
     KL_UNARY(X, root_i32, kl_i32, 14, kl_nearest_root32(a))                                        \
