@@ -4,6 +4,7 @@ Exits with 1 if anything failed. A missed target is reported, and is no failure.
 """
 
 import argparse
+import ctypes
 import os
 import shlex
 import shutil
@@ -69,9 +70,11 @@ def parse_arguments() -> argparse.Namespace:
     if arguments.effort < 1:
         parser.error("--effort must be 1 or more")
     arguments.library = arguments.library or [native.ROOT / "build/lib/libkernlet.so"]
-    for library in arguments.library:
-        if not (library.is_file() or arguments.list or arguments.build):
-            parser.error(f"{library} does not exist; build kernlet, or name it with --library")
+    try:
+        for library in [] if arguments.list or arguments.build else arguments.library:
+            ctypes.CDLL(str(library.resolve()))
+    except OSError as error:
+        parser.error(f"{error}; build kernlet, or name the library with --library")
     return arguments
 
 

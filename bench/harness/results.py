@@ -63,9 +63,11 @@ class Row:
             return "FAILED"
         if not self.musts:
             return ""
+        if KERNLET not in self.times:
+            return "not run"
         if self.margin(*self.musts) < 1:
             return "MISSED"
-        needed = {KERNLET, *(name for target in self.musts for name in target.against)}
+        needed = {name for target in self.musts for name in target.against}
         return "met" if needed <= self.times.keys() else "open"
 
     @classmethod
