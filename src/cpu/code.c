@@ -129,6 +129,8 @@ static void add_operation(const code_builder *builder, int32_t index)
                              size_of(code, index), operand_of(builder, index, 0)->slot);
     for (int32_t k = 1; k < kl_opcodes[opcode].arity; k++)
         step->operands[k] = operand_of(builder, index, k)->slot;
+    if (code->isa->loops_for_same_b[opcode] && !operand_of(builder, index, 1)->varies)
+        step->loop = code->isa->loops_for_same_b[opcode];
     code->calls_library |= calls_library(code->isa, opcode);
 }
 

@@ -31,6 +31,7 @@ typedef void kl_copy(intptr_t to, intptr_t from, const kl_run *outer, const kl_r
 typedef struct kl_isa {
     const char *name;
     kl_loop *loops[KL_OPCODE_COUNT];
+    kl_loop *loops_for_same_b[KL_OPCODE_COUNT]; /* Faster if b's step is 0; mostly NULL. */
     /* These two are indexed by element size. */
     kl_loop *moves[sizeof(uint64_t) + 1];
     kl_copy *copies[sizeof(uint64_t) + 1];

@@ -3,13 +3,16 @@
  * ISA, ISA_NAME, VECTOR_BYTES and how SLEEF spells its functions.
  */
 #include "cpu/isa_copies.h"
+#include "cpu/isa_division.h"
 #include "cpu/isa_loops.h"
 
 #define LOOP_ENTRY(name, ...) [KL_OP_##name] = loop_##name,
+#define DIVISION_ENTRIES(T, U) [KL_OP_div_##T] = same_div_##T, [KL_OP_rem_##T] = same_rem_##T,
 
 const kl_isa ISA = {
     .name = ISA_NAME,
     .loops = {KL_OPS(LOOP_ENTRY)},
+    .loops_for_same_b = {DIVIDED_TYPES(DIVISION_ENTRIES)},
     .moves =
         {[1] = loop_u8_to_u8, [2] = loop_u16_to_u16, [4] = loop_u32_to_u32, [8] = loop_u64_to_u64},
     .copies = {[1] = copy_1, [2] = copy_2, [4] = copy_4, [8] = copy_8},

@@ -1,4 +1,7 @@
 /* Part of isa_body.h: the kl_copy functions, which move elements between views and registers. */
+#ifndef KL_CPU_ISA_COPIES_H
+#define KL_CPU_ISA_COPIES_H
+
 #include "base/util.h"
 #include "cpu/isa.h"
 
@@ -123,3 +126,5 @@ static void count(intptr_t to, intptr_t from, const kl_run *outer, const kl_run 
         }
     }
 }
+
+#endif

@@ -1,8 +1,14 @@
 /* Part of isa_body.h: defines loop_<name>, a kl_loop, for each operation of ops.h. */
+#ifndef KL_CPU_ISA_LOOPS_H
+#define KL_CPU_ISA_LOOPS_H
+
 #include "cpu/isa.h"
 
 #include <sleef.h>
-#include <stdbool.h>
+
+#ifdef __F16C__
+#include <immintrin.h>
+#endif
 
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types. */
@@ -19,21 +25,24 @@
 #define ELEMENTS_3 (a[i], b[i], c[i])
 
 /* Runs the statements on each group, which they see as the arrays `out`, `a`, `b` and `c`. */
-#define DEFINE_LOOP(function, arity, Result, A, B, C, ...)                                         \
+#define FOR_EACH_GROUP(arity, Result, A, B, C, ...)                                                \
+    LOOSE(Result, out_type);                                                                       \
+    out_type *out = (out_type *)result;                                                            \
+    kl_lanes a_lanes = *first, b_lanes = *second, c_lanes = *third;                                \
+    for (; groups > 0; groups--) {                                                                 \
+        OPERANDS_##arity(A, B, C)                                                                  \
+        __VA_ARGS__                                                                                \
+        out += KL_GROUP;                                                                           \
+        a_lanes.data += a_lanes.step;                                                              \
+        b_lanes.data += b_lanes.step;                                                              \
+        c_lanes.data += c_lanes.step;                                                              \
+    }
+
+#define DEFINE_LOOP(function, ...)                                                                 \
     static void function(char *result, const kl_lanes *first, const kl_lanes *second,              \
                          const kl_lanes *third, int64_t groups)                                    \
     {                                                                                              \
-        LOOSE(Result, out_type);                                                                   \
-        out_type *out = (out_type *)result;                                                        \
-        kl_lanes a_lanes = *first, b_lanes = *second, c_lanes = *third;                            \
-        for (; groups > 0; groups--) {                                                             \
-            OPERANDS_##arity(A, B, C)                                                              \
-            __VA_ARGS__                                                                            \
-            out += KL_GROUP;                                                                       \
-            a_lanes.data += a_lanes.step;                                                          \
-            b_lanes.data += b_lanes.step;                                                          \
-            c_lanes.data += c_lanes.step;                                                          \
-        }                                                                                          \
+        FOR_EACH_GROUP(__VA_ARGS__)                                                                \
     }
 
 /* ---- Loops that the compiler vectorises ------------------------------------------------------ */
@@ -45,6 +54,7 @@
         for (int i = 0; i < KL_GROUP; i++)                                                         \
             out[i] = APPLY(kl_##name, ELEMENTS_##arity);)
 
+/* No compiler finds the instructions for halves, so these two loops are set aside. */
 #ifdef __F16C__
 #define loop_f16_to_f32 __attribute__((unused)) plain_f16_to_f32
 #define loop_f32_to_f16 __attribute__((unused)) plain_f32_to_f16
@@ -109,3 +119,5 @@ KL_MATH_FUNCTIONS(DEFINE_MATH_LOOPS, )
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */
+
+#endif
