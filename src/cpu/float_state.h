@@ -2,8 +2,7 @@
 #ifndef KL_CPU_FLOAT_STATE_H
 #define KL_CPU_FLOAT_STATE_H
 
-#include <fenv.h>
-#include <stdbool.h>
+#include "expr/environment.h"
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
@@ -25,14 +24,13 @@ static inline void kl_float_state_enter(kl_float_state *saved, bool calls_librar
     saved->is_whole = calls_library;
     saved->vector_state = _mm_getcsr();
     if (!calls_library) {
-        if ((saved->vector_state & ~_MM_EXCEPT_MASK) != _MM_MASK_MASK)
+        if (!kl_is_default_environment())
             _mm_setcsr(_MM_MASK_MASK);
         return;
     }
 #endif
     (void)calls_library;
-    fegetenv(&saved->environment);
-    fesetenv(FE_DFL_ENV);
+    kl_enter_default_environment(&saved->environment);
 }
 
 static inline void kl_float_state_leave(const kl_float_state *saved)
@@ -44,7 +42,7 @@ static inline void kl_float_state_leave(const kl_float_state *saved)
         return;
     }
 #endif
-    fesetenv(&saved->environment);
+    kl_leave_default_environment(&saved->environment);
 }
 
 #endif
