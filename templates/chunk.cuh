@@ -81,6 +81,13 @@ KL_DEVICE kl_bits kl_element_at(long long address)
     return KIND == KL_INDEX ? address : kl_read_element<SIZE>(kl_global(address));
 }
 
+/* The misalignment that all the chunks of a dense array share. */
+template <int SIZE>
+KL_DEVICE unsigned kl_shift_of(const kl_walk &walk, const kl_array &array)
+{
+    return kl_misalignment<SIZE * KL_WIDTH>((const char *)array.origin - walk.head * SIZE);
+}
+
 /* One thread's chunks of one array. */
 template <int SIZE, kl_kind KIND = KL_ARRAY>
 struct kl_chunks {

@@ -34,14 +34,6 @@ KL_DEVICE long long kl_position_of(const kl_share &share, unsigned bit)
 }
 
 template <int SIZE, kl_kind KIND>
-KL_DEVICE unsigned kl_shift_of(const kl_walk &walk, const kl_array &array)
-{
-    if (KIND != KL_ARRAY)
-        return 0;
-    return kl_misalignment<SIZE * KL_WIDTH>((const char *)array.origin - walk.head * SIZE);
-}
-
-template <int SIZE, kl_kind KIND>
 KL_DEVICE void kl_read_start(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk,
                              const kl_array &array, const kl_share &share)
 {
@@ -56,7 +48,7 @@ KL_DEVICE void kl_read_start(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk,
         if (share.has_single)
             kl_put<SIZE>(chunks.at[0].words, 0, kl_read_element<SIZE>(address));
         /* This is kl_window_read(), with one condition on each load so that none needs a branch. */
-        const unsigned shift = kl_shift_of<SIZE, KIND>(walk, array);
+        const unsigned shift = KIND == KL_ARRAY ? kl_shift_of<SIZE>(walk, array) : 0;
         const int left_misaligned = shift ? share.left : 0;
         address -= shift;
 #pragma unroll
@@ -73,7 +65,7 @@ template <int SIZE, kl_kind KIND>
 KL_DEVICE void kl_read_finish(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk,
                               const kl_array &array, const kl_share &share)
 {
-    const unsigned shift = kl_shift_of<SIZE, KIND>(walk, array);
+    const unsigned shift = kl_shift_of<SIZE>(walk, array);
     if (KIND != KL_ARRAY || !shift || share.has_single)
         return;
 #pragma unroll

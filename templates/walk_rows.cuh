@@ -167,8 +167,7 @@ KL_DEVICE void kl_read_start(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk,
     if constexpr (KIND == KL_INDEX) {
         return;
     } else if (kl_is_plain(array, share)) {
-        const unsigned shift =
-            kl_misalignment<SIZE * KL_WIDTH>((const char *)array.origin - walk.head * SIZE);
+        const unsigned shift = kl_shift_of<SIZE>(walk, array);
 #pragma unroll
         for (int u = 0; u < KL_UNROLL; u++) {
             kl_window_read(chunks.at[u], kl_global(array.origin + share.positions[u] * SIZE),
@@ -205,7 +204,13 @@ template <int SIZE>
 KL_DEVICE void kl_write(kl_chunks<SIZE> &chunks, const kl_walk &walk, const kl_array &array,
                         const kl_share &share)
 {
+    const bool is_plain = kl_is_plain(array, share) && !kl_shift_of<SIZE>(walk, array);
 #pragma unroll
-    for (int u = 0; u < KL_UNROLL; u++)
-        kl_chunk_write(chunks.at[u], walk, array, share.positions[u]);
+    for (int u = 0; u < KL_UNROLL; u++) {
+        if (is_plain)
+            kl_write_aligned<SIZE * KL_WIDTH>(kl_global(array.origin + share.positions[u] * SIZE),
+                                              chunks.at[u].words);
+        else
+            kl_chunk_write(chunks.at[u], walk, array, share.positions[u]);
+    }
 }
