@@ -1,0 +1,104 @@
+/* Calls on a stream that is capturing a graph. */
+#include "cuda/rig.h"
+
+enum { COUNT = 1 << 22, CAPTURE_MODE_GLOBAL = 0 };
+
+static void *end_capture(cu_stream stream)
+{
+    cu_graph graph = NULL;
+    void *runnable = NULL;
+    RIG("cuStreamEndCapture", PTR(stream), PTR(&graph));
+    RIG("cuGraphInstantiateWithFlags", PTR(&runnable), PTR(graph), 0);
+    RIG("cuGraphDestroy", PTR(graph));
+    return runnable;
+}
+
+static void replay(void *runnable, cu_stream stream)
+{
+    RIG("cuGraphLaunch", PTR(runnable), PTR(stream));
+    RIG("cuStreamSynchronize", PTR(stream));
+}
+
+/* Shifts x up by one place, onto itself, and then finds the 1. */
+static void capture_and_replay(const test_backend *backend, bool is_prepared)
+{
+    test_backend brief = {"cuda", true, NULL};
+    assert_int_equal(kernlet_open("cuda", NULL, &brief.context, NULL), KERNLET_OK);
+    kernlet_kernel *kernel = test_compile(&brief, "i32 x[]", "x");
+    test_array x = rig_one_at(backend, COUNT, COUNT / 2);
+    test_array answer = test_output(backend, sizeof(int64_t), 0);
+    const kernlet_arg lower = test_vector(x.data, COUNT - 1);
+    const kernlet_arg upper = test_vector(x.data + 4, COUNT - 1);
+    cu_stream stream = rig_stream();
+    kernlet_error error;
+    kernlet_target target = {.size = sizeof target, .op = KERNLET_OP_MAP};
+    if (is_prepared)
+        test_succeeded(kernlet_prepare(kernel, &target, &error), &error, "prepare");
+
+    RIG("cuStreamBeginCapture_v2", PTR(stream), CAPTURE_MODE_GLOBAL);
+    test_succeeded(kernlet_map(kernel, &lower, 1, &upper, 1, stream, &error), &error, "map");
+    int64_t index = 0;
+    assert_int_equal(kernlet_find(kernel, &lower, 1, stream, &index, &error),
+                     KERNLET_ERROR_ARGUMENT);
+    assert_non_null(strstr(error.message, "capturing a graph"));
+    test_succeeded(rig_queue_search(kernel, KERNLET_OP_FIND, lower, stream, answer.data, &error),
+                   &error, "find");
+    void *runnable = end_capture(stream);
+    test_is_untouched(&answer, "the answer, before any replay");
+
+    for (int64_t i = 1; i <= 4; i++) {
+        replay(runnable, stream);
+        test_holds(&answer, &(int64_t){COUNT / 2 + i}, "the answer");
+        if (i == 1)
+            assert_int_equal(test_search(kernel, KERNLET_OP_FIND, &lower, "find"), COUNT / 2 + 1);
+        if (i == 2) {
+            kernlet_kernel_destroy(kernel);
+            kernlet_close(brief.context);
+        }
+    }
+    RIG("cuGraphExecDestroy", PTR(runnable));
+    test_release(&answer);
+    test_release(&x);
+}
+
+static void test_a_prepared_kernel_replays_even_after_it_is_destroyed(void **state)
+{
+    capture_and_replay(*state, true);
+}
+
+static void test_a_new_kernel_can_be_captured(void **state) { capture_and_replay(*state, false); }
+
+static void test_work_on_another_stream_leaves_a_capture_alone(void **state)
+{
+    const test_backend *backend = *state;
+    test_array x = rig_one_at(backend, COUNT, 77);
+    const kernlet_arg arg = test_vector(x.data, COUNT);
+    kernlet_kernel *kernel = test_compile(backend, "i32 x[]", "x > 0");
+    cu_stream captured = rig_stream();
+    cu_stream other = rig_stream();
+
+    rig_delay(other);
+    RIG("cuStreamBeginCapture_v2", PTR(captured), CAPTURE_MODE_GLOBAL);
+    RIG("cuMemsetD32Async", PTR(x.data), 1, 1, PTR(captured));
+    int64_t index = 0;
+    kernlet_error error;
+    test_succeeded(kernlet_find(kernel, &arg, 1, other, &index, &error), &error, "find");
+    void *runnable = end_capture(captured);
+    assert_int_equal(index, 77);
+    replay(runnable, captured);
+    assert_int_equal(test_search(kernel, KERNLET_OP_FIND, &arg, "find"), 0);
+
+    RIG("cuGraphExecDestroy", PTR(runnable));
+    kernlet_kernel_destroy(kernel);
+    test_release(&x);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_a_prepared_kernel_replays_even_after_it_is_destroyed),
+        cmocka_unit_test(test_a_new_kernel_can_be_captured),
+        cmocka_unit_test(test_work_on_another_stream_leaves_a_capture_alone),
+    };
+    return TEST_RUN_ON("cuda", tests);
+}
