@@ -99,7 +99,8 @@ kernlet_status rig_queue_search(kernlet_kernel *kernel, kernlet_op op, kernlet_a
 
 test_array rig_one_at(const test_backend *backend, int64_t count, int64_t position)
 {
-    const test_array array = test_filled(backend, &(int32_t){0}, 4, count);
+    const test_array array = test_output(backend, count * 4, 0);
+    test_fill(&array, 0, count * 4, 0);
     test_write(&array, position * 4, &(int32_t){1}, 4);
     return array;
 }
