@@ -41,6 +41,17 @@ KL_DEVICE kl_bits kl_read_element(const char *address)
                        : *(const kl_bits *)address;
 }
 
+/* For an element at any address. It is slow, and small. */
+template <int SIZE>
+KL_DEVICE kl_bits kl_read_bytes(const char *address)
+{
+    kl_bits bits = 0;
+#pragma unroll 1
+    for (int byte = SIZE - 1; byte >= 0; byte--)
+        bits = bits << 8 | kl_read_element<1>(address + byte);
+    return bits;
+}
+
 template <int SIZE>
 KL_DEVICE void kl_write_element(char *address, kl_bits bits)
 {

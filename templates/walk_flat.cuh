@@ -46,7 +46,8 @@ KL_DEVICE void kl_read_start(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk,
         enum { BYTES = SIZE * KL_WIDTH, UNIT = kl_window<BYTES>::UNIT };
         const char *address = kl_global(array.origin + share.position * SIZE);
         if (share.has_single)
-            kl_put<SIZE>(chunks.at[0].words, 0, kl_read_element<SIZE>(address));
+            kl_put<SIZE>(chunks.at[0].words, 0,
+                         KIND == KL_LEADER ? kl_read_element<SIZE>(address) : kl_read_bytes<SIZE>(address));
         /* This is kl_window_read(), with one condition on each load so that none needs a branch. */
         const unsigned shift = KIND == KL_ARRAY ? kl_shift_of<SIZE>(walk, array) : 0;
         const int left_misaligned = shift ? share.left : 0;
@@ -70,7 +71,7 @@ KL_DEVICE void kl_read_finish(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk
         return;
 #pragma unroll
     for (int u = 0; u < KL_UNROLL; u++)
-        kl_window_slide<SIZE>(chunks.at[u], shift);
+        kl_window_slide<1>(chunks.at[u], shift);
 }
 
 template <int SIZE>

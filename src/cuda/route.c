@@ -89,16 +89,21 @@ static bool has_aligned_chunks(const kl_view *view, const kl_walk *walk, int64_t
     return ((view->origin - (int64_t)walk->head * view->element_size) & (unit - 1)) == 0;
 }
 
+/* Outputs need aligned chunks; where there are none, the first input does. */
 static bool is_flat(const kl_plan *plan, const kl_route *route, int32_t width)
 {
     if (plan->rank > 1)
         return false;
+    bool needs_leader = plan->view_count > 0 && plan->views[plan->view_count - 1].role != KL_ROLE_OUTPUT;
     for (int32_t i = 0; i < plan->view_count; i++) {
         const kl_view *view = &plan->views[i];
-        if (view->role != KL_ROLE_INDEX && route->arrays[i].access != KL_ACCESS_FORWARD)
+        if (view->role == KL_ROLE_INDEX)
+            continue;
+        if (route->arrays[i].step != view->element_size ||
+            ((needs_leader || view->role == KL_ROLE_OUTPUT) &&
+             !has_aligned_chunks(view, &route->walk, width)))
             return false;
-        if (view->role == KL_ROLE_OUTPUT && !has_aligned_chunks(view, &route->walk, width))
-            return false;
+        needs_leader = false;
     }
     return true;
 }
