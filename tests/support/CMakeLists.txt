@@ -1,10 +1,11 @@
 add_library(test_support STATIC arrays.c kernels.c random.c runner.c values.c
     ${PROJECT_SOURCE_DIR}/src/base/buffer.c)
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(test_support PUBLIC kernlet PkgConfig::CMOCKA m)
+target_link_libraries(test_support PUBLIC kernlet PkgConfig::CMOCKA Threads::Threads m)
 
 # kernlet_backend_test(<name> <source>...) builds test_<name>, which runs on every back end.
 # CTest runs it as <name> on the CPU and as <name>_cuda, which is skipped without a GPU.
+# Both start in the root of the source tree.
 function(kernlet_backend_test name)
     kernlet_test(${name} SOURCES ${ARGN} LIBRARIES test_support)
     get_test_property(${name} ENVIRONMENT environment)
@@ -12,4 +13,5 @@ function(kernlet_backend_test name)
     add_test(NAME ${name}_cuda COMMAND test_${name})
     set_tests_properties(${name}_cuda PROPERTIES SKIP_RETURN_CODE 77 LABELS gpu
         ENVIRONMENT "${environment};KERNLET_TEST_BACKEND=cuda")
+    set_tests_properties(${name} ${name}_cuda PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()

@@ -9,8 +9,8 @@ enum { GUARD_SIZE = 256, BYTES_PER_FILL = 1 << 23 };
 
 static void require(kernlet_status status, const kernlet_error *error)
 {
-    if (status != KERNLET_OK)
-        fail_msg("status %d: %s", status, error->message);
+    if (!test_succeeded(status, error, "a test array"))
+        fail();
 }
 
 void test_write(const test_array *array, int64_t position, const void *values, int64_t bytes)

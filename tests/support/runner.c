@@ -3,12 +3,14 @@
 #include "base/util.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { EXIT_SKIPPED = 77, MOST_REPORTS_PER_TEST = 60 };
+enum { EXIT_SKIPPED = 77, MOST_REPORTS_PER_TEST = 60, MOST_THREADS = 8 };
 
 typedef struct bound_test {
     CMUnitTestFunction body;
@@ -59,6 +61,34 @@ void *test_allocate(int64_t bytes)
     if (!memory)
         abort();
     return memory;
+}
+
+typedef struct shared_work {
+    void (*work)(const void *user, int64_t index);
+    const void *user;
+    int64_t count;
+    _Atomic int64_t next;
+} shared_work;
+
+static void *take_work(void *argument)
+{
+    shared_work *shared = argument;
+    for (int64_t index = shared->next++; index < shared->count; index = shared->next++)
+        shared->work(shared->user, index);
+    return NULL;
+}
+
+void test_in_parallel(int64_t count, void (*work)(const void *user, int64_t index),
+                      const void *user)
+{
+    shared_work shared = {work, user, count, 0};
+    pthread_t threads[MOST_THREADS];
+    int64_t thread_count = kl_min(kl_max(sysconf(_SC_NPROCESSORS_ONLN), 1), MOST_THREADS);
+
+    for (int64_t i = 0; i < thread_count; i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, take_work, &shared), 0);
+    for (int64_t i = 0; i < thread_count; i++)
+        pthread_join(threads[i], NULL);
 }
 
 static void run_bound_test(void **state)
@@ -125,7 +155,7 @@ int test_run(const struct CMUnitTest *tests, size_t count, const char *only_back
     bool passed = true;
 
     /* A crash must not swallow the reports before it. */
-    (void)setvbuf(stdout, NULL, _IOLBF, 0);
+    setvbuf(stdout, NULL, _IOLBF, 0);
     cmocka_set_test_filter(getenv("KERNLET_TEST_FILTER"));
     for (size_t i = 0; i < KL_COUNT_OF(backends); i++) {
         if (is_chosen(&backends[i], only_backend) &&

@@ -54,6 +54,10 @@ static inline bool test_passed(bool passed) { return passed; }
 /* Reports the error's message unless `status` is KERNLET_OK. */
 bool test_succeeded(kernlet_status status, const kernlet_error *error, const char *what);
 
+/* Calls work(user, i) for each i below `count`, on every core, so that compiles overlap. */
+void test_in_parallel(int64_t count, void (*work)(const void *user, int64_t index),
+                      const void *user);
+
 /* Zeroed host memory of exactly this size; never NULL. Release with free(). */
 void *test_allocate(int64_t bytes);
 
