@@ -1,0 +1,7 @@
+add_library(test_layouts STATIC layouts.c)
+target_link_libraries(test_layouts PUBLIC test_support)
+
+foreach(name alignment errors large operands overlap random_map random_search shapes)
+    kernlet_backend_test(operations_${name} ${name}.c)
+    target_link_libraries(test_operations_${name} PRIVATE test_layouts)
+endforeach()

@@ -1,0 +1,196 @@
+/* Races between blocks or threads, and counts and spans that need more than 32 bits. */
+#include "support/support.h"
+
+#include <sys/mman.h>
+
+#define HUGE_LENGTH ((INT64_C(1) << 32) + 5)
+
+/* On the host, pages that are only read take no memory. */
+static test_array huge_zeros(const test_backend *backend)
+{
+    if (test_is_quick())
+        test_skip("huge arrays");
+    if (backend->is_gpu)
+        return test_zeros(backend, HUGE_LENGTH, 0);
+
+    void *pages = mmap(NULL, HUGE_LENGTH, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    assert_true(pages != MAP_FAILED);
+    madvise(pages, HUGE_LENGTH, MADV_HUGEPAGE);
+    return (test_array){.context = backend->context, .data = pages, .bytes = HUGE_LENGTH};
+}
+
+static void release_huge(const test_backend *backend, test_array *array)
+{
+    if (backend->is_gpu)
+        test_release(array);
+    else
+        munmap(array->data, HUGE_LENGTH);
+}
+
+static void test_the_first_of_many_hits_always_wins(void **state)
+{
+    enum { COUNT = 1 << 24, FIRST = 1000003, LAST = COUNT - 1 - FIRST };
+    int32_t *values = test_allocate(4 * COUNT);
+    for (int32_t i = FIRST; i < COUNT; i++)
+        values[i] = 1;
+    kernlet_kernel *kernel = test_compile(*state, "int x[]", "x == 1");
+    test_array x = test_input(*state, values, 4 * COUNT, 0);
+    kernlet_arg input = test_vector(x.data, COUNT);
+
+    for (int64_t round = test_scale(100, 2); round > 0; round--)
+        test_finds(kernel, &input, FIRST, COUNT - 1, "ones from a point on");
+    test_fill(&x, 4 * (LAST + 1), 4 * FIRST, 0);
+    for (int64_t round = test_scale(100, 2); round > 0; round--)
+        test_finds(kernel, &input, FIRST, LAST, "ones in the middle");
+
+    test_release(&x);
+    kernlet_kernel_destroy(kernel);
+    free(values);
+}
+
+/* An early exit must leave nothing behind that the next search could take for its own. */
+static void test_a_search_forgets_the_one_before(void **state)
+{
+    enum { COUNT = 1 << 24 };
+    kernlet_kernel *kernel = test_compile(*state, "u8 x[]", NULL);
+    test_array x = test_zeros(*state, COUNT, 0);
+    test_random random = test_random_for(0);
+
+    for (int64_t round = test_scale(150, 6); round > 0; round--) {
+        int64_t length = test_random_between(&random, 1, COUNT >> (round % 3 * 7));
+        int64_t hit = test_random_between(&random, 0, length - 1) >> (round % 2 * 10);
+        kernlet_arg input = test_vector(x.data + COUNT - length, length);
+        char what[64];
+        snprintf(what, sizeof what, "the last %ld of %d bytes", length, COUNT);
+
+        test_fill(&x, COUNT - length + hit, 1, 1);
+        test_finds(kernel, &input, hit, hit, what);
+        test_fill(&x, COUNT - length + hit, 1, 0);
+        test_finds(kernel, &input, -1, -1, what);
+    }
+    test_release(&x);
+    kernlet_kernel_destroy(kernel);
+}
+
+static void test_a_hit_is_found_past_32_bits(void **state)
+{
+    static const int64_t lengths[] = {INT32_MAX, INT64_C(1) << 31, HUGE_LENGTH};
+    const test_backend *backend = *state;
+    test_array x = huge_zeros(backend);
+    kernlet_kernel *kernel = test_compile(backend, "u8 x[]", NULL);
+
+    for (size_t i = 0; i < KL_COUNT_OF(lengths); i++) {
+        int64_t last = lengths[i] - 1;
+        kernlet_arg input = test_vector(x.data, lengths[i]);
+        test_fill(&x, last, 1, 1);
+        test_answers(kernel, KERNLET_OP_FIND, &input, last, "zeros that end in 1");
+        test_answers(kernel, KERNLET_OP_FIND_LAST, &input, last, "zeros that end in 1");
+        if (backend->is_gpu) {
+            kernlet_arg reversed = test_view(x.data + last, 1, &lengths[i], (int64_t[]){-1});
+            test_finds(kernel, &reversed, 0, 0, "reversed zeros that end in 1");
+        }
+        test_fill(&x, last, 1, 0);
+    }
+    kernlet_kernel_destroy(kernel);
+    release_huge(backend, &x);
+}
+
+static void test_a_few_elements_may_span_more_than_32_bits(void **state)
+{
+    enum { ROWS = 3, COLUMNS = 5 };
+    static const int64_t shape[] = {ROWS, COLUMNS}, strides[] = {INT64_C(1) << 31, 1};
+    const test_backend *backend = *state;
+    test_array x = huge_zeros(backend), dense = test_output(backend, ROWS * COLUMNS, 0);
+    kernlet_kernel *number = test_compile(backend, "u8 x[]", "(u8)(x + index())");
+    kernlet_kernel *is_large = test_compile(backend, "u8 x[]", "x > 11");
+    kernlet_arg rows = test_view(x.data, 2, shape, strides);
+    kernlet_arg upside_down =
+        test_view(x.data + 2 * strides[0], 2, shape, (int64_t[]){-strides[0], 1});
+    kernlet_error error;
+
+    test_map(number, &rows, &rows, "far rows");
+    test_finds(is_large, &rows, 12, 14, "far rows");
+    test_finds(is_large, &upside_down, 2, 4, "far rows, upside down");
+    test_succeeded(kernlet_load(number, &upside_down, 1, dense.data, NULL, &error), &error, "load");
+    test_holds(&dense, (uint8_t[]){10, 12, 14, 16, 18, 10, 12, 14, 16, 18, 10, 12, 14, 16, 18},
+               "far rows, loaded");
+
+    kernlet_kernel_destroy(is_large);
+    kernlet_kernel_destroy(number);
+    test_release(&dense);
+    release_huge(backend, &x);
+}
+
+static void test_small_arrays_may_broadcast_past_32_bits(void **state)
+{
+    enum { SIDE = 65600 };
+    const test_backend *backend = *state;
+    if (test_is_quick())
+        test_skip("a huge count");
+    kernlet_kernel *kernel = test_compile(backend, "u8 a[], u8 b[]", "a & b");
+    test_array a = test_zeros(backend, SIDE, 0), b = test_zeros(backend, SIDE, 0);
+    kernlet_arg args[] = {test_view(a.data, 2, (int64_t[]){SIDE, 1}, NULL),
+                          test_vector(b.data, SIDE)};
+    int64_t hit = (int64_t)(SIDE - 2) * SIDE + 7;
+
+    test_fill(&a, hit / SIDE, 1, 1);
+    test_fill(&b, hit % SIDE, 1, 1);
+    test_answers(kernel, KERNLET_OP_FIND_LAST, args, hit, "an outer product");
+    if (backend->is_gpu)
+        test_answers(kernel, KERNLET_OP_FIND, args, hit, "an outer product");
+    test_release(&b);
+    test_release(&a);
+    kernlet_kernel_destroy(kernel);
+}
+
+/* Reads back windows around each place where a 32-bit index would wrap. */
+static void check_windows(const test_array *array, int64_t length, int added, const char *what)
+{
+    enum { WINDOW = 4096 };
+    const int64_t starts[] = {0, (INT64_C(1) << 31) - WINDOW / 2, length - WINDOW};
+    for (size_t i = 0; i < KL_COUNT_OF(starts); i++) {
+        uint8_t window[WINDOW];
+        test_read(array, starts[i], window, WINDOW);
+        int64_t k = 0;
+        while (k < WINDOW && window[k] == (starts[i] + k) % 251 + added)
+            k++;
+        TEST_CHECK(k == WINDOW, "%s: element %ld is wrong", what, starts[i] + k);
+    }
+}
+
+static void test_a_map_writes_past_32_bits(void **state)
+{
+    const test_backend *backend = *state;
+    if (!backend->is_gpu)
+        test_skip("it would need 4 GiB of host memory");
+    test_array x = huge_zeros(backend);
+    kernlet_kernel *number = test_compile(backend, "u8 x[]", "(u8)(x + index() % 251)");
+    kernlet_kernel *increment = test_compile(backend, "u8 x[]", "(u8)(x + 1)");
+    kernlet_kernel *is_wrong = test_compile(backend, "u8 x[]", "x != index() % 251 + 1");
+    kernlet_arg all = test_vector(x.data, HUGE_LENGTH);
+
+    test_map(number, &all, &all, "numbering");
+    check_windows(&x, HUGE_LENGTH, 0, "numbering");
+    test_map(increment, &all, &all, "incrementing");
+    check_windows(&x, HUGE_LENGTH, 1, "incrementing");
+    test_finds(is_wrong, &all, -1, -1, "every element");
+
+    kernlet_kernel_destroy(is_wrong);
+    kernlet_kernel_destroy(increment);
+    kernlet_kernel_destroy(number);
+    release_huge(backend, &x);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_the_first_of_many_hits_always_wins),
+        cmocka_unit_test(test_a_search_forgets_the_one_before),
+        cmocka_unit_test(test_a_hit_is_found_past_32_bits),
+        cmocka_unit_test(test_a_few_elements_may_span_more_than_32_bits),
+        cmocka_unit_test(test_small_arrays_may_broadcast_past_32_bits),
+        cmocka_unit_test(test_a_map_writes_past_32_bits),
+    };
+    return TEST_RUN_ON_BACKENDS(tests);
+}
