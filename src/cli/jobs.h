@@ -1,0 +1,31 @@
+/* Every piece of GPU code that a manifest's kernels can need. */
+#ifndef KERNLET_CLI_JOBS_H
+#define KERNLET_CLI_JOBS_H
+
+#include "manifest.h"
+
+/* One variant of one operation, for one architecture. */
+typedef struct job {
+    const manifest_entry *entry;
+    kernlet_target target;
+} job;
+
+typedef struct jobs {
+    size_t wanted; /* How many the manifest needs. */
+    job *missing;  /* Those that the folder lacks, in the manifest's order. */
+    size_t missing_count;
+    char *arch_names; /* This and `cases` hold what the targets point to. */
+    samples *cases;
+    size_t case_count;
+} jobs;
+
+/* `archs` is a list with commas, in which "all" needs NVRTC. A NULL `folder` is the writable cache.
+ */
+jobs jobs_find(kernlet_context *context, const manifest *kernels, const char *archs,
+               const char *folder);
+void jobs_release(jobs *work);
+
+/* Such as "kernels.json: entry 2: find, flat, sm_90". Release with free(). */
+char *job_describe(const job *item);
+
+#endif
