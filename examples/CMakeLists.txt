@@ -1,0 +1,5 @@
+add_executable(kernlet_demo demo.c)
+target_link_libraries(kernlet_demo PRIVATE kernlet)
+add_test(NAME demo COMMAND kernlet_demo 100000)
+set_tests_properties(demo PROPERTIES
+    ENVIRONMENT KERNLET_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
