@@ -65,17 +65,18 @@ KL_DEVICE void kl_write_element(char *address, kl_bits bits)
         *(kl_bits *)address = bits;
 }
 
+/* The compiler would split a plain store, to share a word of it with a narrow store nearby. */
 template <int BYTES>
 KL_DEVICE void kl_write_aligned(char *address, const unsigned *words)
 {
     if (BYTES == 4) {
         *(unsigned *)address = words[0];
     } else if (BYTES == 8) {
-        *(uint2 *)address = uint2{words[0], words[1]};
+        __stwb((uint2 *)address, uint2{words[0], words[1]});
     } else {
 #pragma unroll
         for (int i = 0; i < BYTES / 16; i++, words += 4)
-            ((uint4 *)address)[i] = uint4{words[0], words[1], words[2], words[3]};
+            __stwb((uint4 *)address + i, uint4{words[0], words[1], words[2], words[3]});
     }
 }
 

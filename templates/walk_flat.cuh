@@ -47,7 +47,8 @@ KL_DEVICE void kl_read_start(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk,
         const char *address = kl_global(array.origin + share.position * SIZE);
         if (share.has_single)
             kl_put<SIZE>(chunks.at[0].words, 0,
-                         KIND == KL_LEADER ? kl_read_element<SIZE>(address) : kl_read_bytes<SIZE>(address));
+                         KIND == KL_LEADER ? kl_read_element<SIZE>(address)
+                                           : kl_read_bytes<SIZE>(address));
         /* This is kl_window_read(), with one condition on each load so that none needs a branch. */
         const unsigned shift = KIND == KL_ARRAY ? kl_shift_of<SIZE>(walk, array) : 0;
         const int left_misaligned = shift ? share.left : 0;

@@ -94,7 +94,8 @@ static bool is_flat(const kl_plan *plan, const kl_route *route, int32_t width)
 {
     if (plan->rank > 1)
         return false;
-    bool needs_leader = plan->view_count > 0 && plan->views[plan->view_count - 1].role != KL_ROLE_OUTPUT;
+    bool needs_leader =
+        plan->view_count > 0 && plan->views[plan->view_count - 1].role != KL_ROLE_OUTPUT;
     for (int32_t i = 0; i < plan->view_count; i++) {
         const kl_view *view = &plan->views[i];
         if (view->role == KL_ROLE_INDEX)
