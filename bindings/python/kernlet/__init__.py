@@ -1,0 +1,50 @@
+"""Runs C expressions over NumPy, CuPy, PyTorch and JAX arrays, on the GPU or the CPU.
+
+>>> import kernlet, numpy
+>>> x = numpy.arange(5.0)
+>>> kernlet.find("x > limit", x=x, limit=2.5)
+3
+>>> kernlet.map("a*x + 1", a=2, x=x)
+array([1., 3., 5., 7., 9.])
+"""
+
+from . import _core, _hooks
+from ._core import all, any, find, find_last, load, map
+from ._errors import (
+    ArgumentError,
+    CompileError,
+    DeviceError,
+    Error,
+    ExpressionError,
+    LimitError,
+    OutOfMemoryError,
+    ShapeError,
+)
+from ._function import Function
+from ._kernel import Kernel, compile
+from ._types import Fixed
+
+_core.connect(_hooks)
+
+__version__ = _core.version
+
+__all__ = [
+    "ArgumentError",
+    "CompileError",
+    "DeviceError",
+    "Error",
+    "ExpressionError",
+    "Fixed",
+    "Function",
+    "Kernel",
+    "LimitError",
+    "OutOfMemoryError",
+    "ShapeError",
+    "all",
+    "any",
+    "compile",
+    "find",
+    "find_last",
+    "load",
+    "map",
+]

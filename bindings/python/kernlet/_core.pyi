@@ -1,0 +1,69 @@
+from types import ModuleType
+from typing import Any, Self
+
+from ._kernel import Math
+from ._types import DType
+
+version: str
+
+# The ways to read an object; see src/route.h.
+NUMBER: int
+NUMPY: int
+NUMPY_SCALAR: int
+CUPY: int
+EXCHANGE: int
+EXPORT: int
+FIXED: int
+
+def find(
+    expression: str, operands: dict[str, Any] = ..., /, *, math: Math = None, **named: Any
+) -> int | None: ...
+def find_last(
+    expression: str, operands: dict[str, Any] = ..., /, *, math: Math = None, **named: Any
+) -> int | None: ...
+def any(
+    expression: str, operands: dict[str, Any] = ..., /, *, math: Math = None, **named: Any
+) -> bool: ...
+def all(
+    expression: str, operands: dict[str, Any] = ..., /, *, math: Math = None, **named: Any
+) -> bool: ...
+def map(
+    expression: str,
+    operands: dict[str, Any] = ...,
+    /,
+    *,
+    out: Any = None,
+    dtype: DType = None,
+    math: Math = None,
+    **named: Any,
+) -> Any: ...
+def load(
+    expression: str | None = None,
+    operands: dict[str, Any] = ...,
+    /,
+    *,
+    out: Any = None,
+    dtype: DType = None,
+    math: Math = None,
+    **named: Any,
+) -> Any: ...
+
+class Kernel:
+    def __new__(
+        cls, parameters: str, expression: str | None, results: str | None, math: int, /
+    ) -> Self: ...
+    def find(self, /, *operands: Any, **named: Any) -> int | None: ...
+    def find_last(self, /, *operands: Any, **named: Any) -> int | None: ...
+    def any(self, /, *operands: Any, **named: Any) -> bool: ...
+    def all(self, /, *operands: Any, **named: Any) -> bool: ...
+    def map(self, /, *operands: Any, out: Any = None, **named: Any) -> Any: ...
+    def load(self, /, *operands: Any, out: Any = None, **named: Any) -> Any: ...
+    def _prepare(self, operation: int, /) -> None: ...
+
+def connect(hooks: ModuleType, /) -> None: ...
+def op_name(operation: int, /) -> str | None: ...
+def type_parse(text: str, /) -> int: ...
+def type_name(type: int, /) -> str: ...
+def type_storage(type: int, /) -> int: ...
+def make_closure(kernel: Kernel, operation: int, stream: int, /) -> tuple[object, int, str]: ...
+def raise_closure_error() -> None: ...

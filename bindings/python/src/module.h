@@ -1,0 +1,76 @@
+/*
+ * kernlet._core: everything between a Python call and kernlet_run(), on the stable ABI.
+ *
+ * Throughout, a function that returns false or NULL has raised an exception.
+ */
+#ifndef KL_PYTHON_MODULE_H
+#define KL_PYTHON_MODULE_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "kernlet.h"
+
+#include <stdbool.h>
+
+/* What the Python half of the package lends to this one, through _hooks.py. */
+#define KL_HOOKS(X) X(allocate) X(blame) X(element_type) X(error_for) X(kernel_for) X(library_for)
+
+/* Attribute and option names, interned once. */
+#define KL_NAMES(X)                                                                                \
+    X(check_gradients)                                                                             \
+    X(current_stream) X(data) X(device_id) X(dtype) X(export) X(is_neg) X(mark_written) X(math)    \
+        X(out) X(ptr) X(raw) X(requires_grad) X(shape) X(strides) X(_type)
+
+#define KL_OBJECT_FIELD(name) PyObject *name;
+extern struct kl_hooks {
+    KL_HOOKS(KL_OBJECT_FIELD)
+} kl_hooks;
+extern struct kl_names {
+    KL_NAMES(KL_OBJECT_FIELD)
+} kl_names;
+
+#define KL_CALL(callable, ...) PyObject_CallFunctionObjArgs((callable), __VA_ARGS__, NULL)
+
+/* A method table wants every function in one type. */
+#define KL_METHOD(function) ((PyCFunction)(void (*)(void))(function))
+
+/* Each operation is both a function of the module and a method of Kernel. */
+#define KL_OPERATIONS(X)                                                                           \
+    X(find, KERNLET_OP_FIND, "The first row-major index where the expression holds, or None.")     \
+    X(find_last, KERNLET_OP_FIND_LAST, "The last row-major index where it holds, or None.")        \
+    X(any, KERNLET_OP_ANY, "Whether the expression holds somewhere.")                              \
+    X(all, KERNLET_OP_ALL, "Whether the expression holds everywhere.")                             \
+    X(map, KERNLET_OP_MAP, "The expression's values, in `out` or in arrays like the inputs.")      \
+    X(load, KERNLET_OP_LOAD, "One array of any layout, read through the expression, made dense.")
+
+static inline bool kl_op_writes(kernlet_op op)
+{
+    return op == KERNLET_OP_MAP || op == KERNLET_OP_LOAD;
+}
+
+/* Keywords in source code are interned, so the comparison of pointers usually decides. */
+static inline bool kl_is_name(PyObject *keyword, PyObject *name)
+{
+    return keyword == name || PyUnicode_Compare(keyword, name) == 0;
+}
+
+/* The process's one context, opened on first use so that it sees a late change of environment. */
+kernlet_context *kl_context(void);
+
+/* Raises the package's exception for `error` unless `status` is KERNLET_OK. */
+bool kl_succeeded(kernlet_status status, const kernlet_error *error);
+
+/* Raises kernlet.ArgumentError, with a format of PyUnicode_FromFormat(). Returns false. */
+bool kl_refuse(const char *format, ...);
+
+/* Each takes the result of a call that may have failed, and releases it. */
+bool kl_take_integer(PyObject *object, int64_t *out);
+bool kl_take_pointer(PyObject *object, void **out);
+bool kl_take_truth(PyObject *object, bool *out);
+bool kl_take_nothing(PyObject *object);
+
+/* A tuple of the values. */
+PyObject *kl_tuple_of(const int64_t *values, Py_ssize_t count);
+
+#endif
