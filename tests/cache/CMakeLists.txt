@@ -38,3 +38,5 @@ if(NVRTC_INCLUDE_DIR)
     target_sources(test_compiler PRIVATE check_nvrtc_api.c)
     target_include_directories(test_compiler SYSTEM PRIVATE ${NVRTC_INCLUDE_DIR})
 endif()
+
+kernlet_backend_test(precompiled test_precompiled.c)
