@@ -6,10 +6,8 @@ get_property(parts GLOBAL PROPERTY KERNLET_PARTS)
 set(headers $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
             $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>
             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-if(EXISTS ${PROJECT_SOURCE_DIR}/templates/load.cuh)
 configure_file(${PROJECT_SOURCE_DIR}/templates/load.cuh
                ${PROJECT_BINARY_DIR}/include/kernlet/load.cuh COPYONLY)
-endif()
 
 add_library(kernlet SHARED)
 add_library(kernlet::kernlet ALIAS kernlet)

@@ -1,7 +1,10 @@
 #include "cache/supply.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/util.h"
@@ -90,9 +93,13 @@ static kernlet_status describe_folder(const kl_supply *supply, const char *path,
                                       kernlet_error *error)
 {
     kl_folder folder;
-    KL_TRY(open_folder(supply, path, KL_ABSENT_FAILS, &folder, error));
-    kl_buffer_print(text, "%s", folder.path);
+    /* Only making the writable cache shows whether it can be made. */
+    KL_TRY(open_folder(supply, path, path ? KL_ABSENT_FAILS : KL_ABSENT_IS_MADE, &folder, error));
     kl_folder_close(&folder);
+    if (!path && access(folder.path, W_OK) != 0)
+        return KL_FAIL(error, KERNLET_ERROR_FILE, "cannot write to the cache folder %s: %s",
+                       folder.path, strerror(errno));
+    kl_buffer_print(text, "%s", folder.path);
     return KERNLET_OK;
 }
 

@@ -140,6 +140,18 @@ static void *serve(void *unused)
     finish(&reply, compile(&nvrtc, &request, source.data, &payload), &payload);
 }
 
+/* NVRTC installs its own SIGINT handler even where the application ignores the signal. */
+static void keep_ignoring_interrupts(void)
+{
+    struct sigaction inherited;
+    if (sigaction(SIGINT, NULL, &inherited) == 0 && inherited.sa_handler == SIG_IGN) {
+        sigset_t interrupt;
+        sigemptyset(&interrupt);
+        sigaddset(&interrupt, SIGINT);
+        sigprocmask(SIG_BLOCK, &interrupt, NULL);
+    }
+}
+
 /* Page faults are a third of a small compile. One heap of huge pages saves half of them. */
 static void prepare_heap(void)
 {
@@ -169,6 +181,7 @@ int main(void)
     syscall(SYS_close_range, KL_WORKER_SOCKET + 1, ~0U, 0);
 #endif
 
+    keep_ignoring_interrupts();
     prepare_heap();
 
     /* NVRTC recurses deeply, and the main thread's stack limit is the application's. */

@@ -43,8 +43,10 @@ static void assert_cache_recovers(void)
 static bool miss_hit_and_evict(void)
 {
     kl_supply *supply = open_supply(tiny);
-    const bool worked =
-        delivers(supply, "code") && delivers(supply, "code") && delivers(supply, "other");
+    static const char *const sources[] = {"code", "code", "other"};
+    bool worked = true;
+    for (size_t i = 0; i < KL_COUNT_OF(sources); i++)
+        worked = worked && delivers(supply, sources[i]);
     kl_supply_close(supply);
     return worked;
 }
