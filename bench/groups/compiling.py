@@ -32,8 +32,14 @@ LIMIT = "3 s"
 
 
 def _unseen(problem: Problem) -> Problem:
+    """Adds to the first term, which holds an array: a sum of scalars would stay on the host."""
     constant = 1 + secrets.randbelow(2**22) / 2**22
-    return replace(problem, expression=f"{problem.expression} + {constant}")
+    return replace(problem, expression=f"{constant} + {problem.expression}")
+
+
+def _in_float(unseen: Problem) -> str:
+    """Keeps the leading constant from making C++ compute in double."""
+    return f"(float){unseen.expression}"
 
 
 def _median(time_once: Callable[[], float]) -> float:
@@ -88,7 +94,7 @@ def _cupy_time(gpu: Gpu) -> float:
 
     def time_once() -> float:
         problem = _unseen(MAP)
-        text = "float32 a, float32 x, float32 y", "float32 out", f"out = {problem.expression}f"
+        text = "float32 a, float32 x, float32 y", "float32 out", f"out = {_in_float(problem)}"
         return _time_map(gpu, problem, lambda: elementwise(*text)(MAP.scalars["a"], *operands))
 
     return _median(time_once)
@@ -102,7 +108,7 @@ def _jiterator_time(gpu: Gpu) -> float:
     def time_once() -> float:
         problem = _unseen(MAP)
         name = f"f{secrets.token_hex(8)}"  # Its cache in memory goes by the name.
-        text = f"template <typename T> T {name}(T x, T y, T a) {{ return {problem.expression}f; }}"
+        text = f"template <typename T> T {name}(T x, T y, T a) {{ return {_in_float(problem)}; }}"
         scalar = MAP.scalars["a"]
         return _time_map(gpu, problem, lambda: out.copy_(create(text, a=scalar)(x, y)))
 

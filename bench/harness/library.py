@@ -173,7 +173,10 @@ class Context:
         op = OPS[problem.op]
         variant = self._c.kernlet_variant_name(op, 0)
         target = _Target(op=op, variant=variant, arch=architecture.encode())
-        bind(self._c.kernlet_precompile, self.runner(problem).kernel, byref(target), None, None)()
+        kernel, compiled = self.runner(problem).kernel, c_int32()
+        bind(self._c.kernlet_precompile, kernel, byref(target), None, byref(compiled))()
+        if not compiled.value:
+            raise RuntimeError("the code was already in the cache")
 
     def _compile_text(self, parameters: str, expression: str, result: str | None) -> c_void_p:
         kernel = c_void_p()

@@ -55,9 +55,9 @@ def _notes(results: Results, most_notes: int, most_characters: int) -> list[str]
             for name, reason in reasons.items():
                 causes.setdefault((f"{kind} {name}", reason[:most_characters]), []).append(row)
     notes = [
-        f"{who} in {len(rows)} from '{rows[0].section}: {rows[0].case}': {reason}"
+        f"{who} in {len(rows)} cases, from '{rows[0].section}: {rows[0].case}': {reason}"
         if who.startswith("FAILED")
-        else f"{who} in {len(rows)}: {reason}"
+        else f"{who} in {len(rows)} cases: {reason}"
         for (who, reason), rows in causes.items()
     ]
     notes.sort(key=lambda note: (not note.startswith(f"FAILED {KERNLET}"), note[0] != "F"))
