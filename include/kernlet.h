@@ -37,7 +37,8 @@ enum {
     KERNLET_ERROR_DEVICE = 7,     /**< No driver or GPU, or the driver reported a failure. */
     KERNLET_ERROR_COMPILE = 8,    /**< NVRTC or its worker is missing or failed. */
     KERNLET_ERROR_NOT_CACHED = 9, /**< The kernel is in no cache and cannot be compiled here. */
-    KERNLET_ERROR_FILE = 10       /**< A folder that the caller named cannot be used. */
+    KERNLET_ERROR_FILE = 10,      /**< A folder that the caller named cannot be used. */
+    KERNLET_ERROR_EMPTY = 11      /**< The least or greatest of no elements. */
 };
 
 typedef struct kernlet_error {
@@ -100,16 +101,18 @@ enum {
 
 /** What a call does when its GPU code is in no cache. */
 enum {
-    KERNLET_COMPILE_DEFAULT = 0, /**< The same as KERNLET_COMPILE_WAIT. */
-    KERNLET_COMPILE_WAIT = 1,
-    KERNLET_COMPILE_NEVER = 2 /**< Fail with KERNLET_ERROR_NOT_CACHED. */
+    KERNLET_COMPILE_DEFAULT = 0, /**< A kernel takes its context's; a context takes BACKGROUND. */
+    KERNLET_COMPILE_WAIT = 1,    /**< Wait for NVRTC. */
+    KERNLET_COMPILE_NEVER = 2,   /**< Use the evaluator, or fail with KERNLET_ERROR_NOT_CACHED. */
+    /** Use the evaluator while NVRTC works; wait only where the evaluator's bits could differ. */
+    KERNLET_COMPILE_BACKGROUND = 3
 };
 
 /** Zero or NULL in any field selects its default. */
 typedef struct kernlet_context_options {
     int32_t size;
     int32_t math;               /**< KERNLET_MATH_*, for kernels that name none. */
-    int32_t compile;            /**< KERNLET_COMPILE_*. */
+    int32_t compile;            /**< KERNLET_COMPILE_*, for kernels that name none. */
     int32_t threads;            /**< For CPU work. Default: the cores this process may use. */
     const char *cache_dir;      /**< Writable; "" for none. Default: $KERNLET_CACHE_DIR, or XDG. */
     const char *cache_path;     /**< Read-only, ':' between them. Default: $KERNLET_CACHE_PATH. */
@@ -161,7 +164,7 @@ typedef struct kernlet_stats {
     int64_t disk_hits;
     int64_t misses;
     int64_t compiles;            /**< Worker processes started to compile. */
-    int64_t compile_nanoseconds; /**< Wall time spent waiting for them. */
+    int64_t compile_nanoseconds; /**< Wall time that they took. */
 } kernlet_stats;
 
 KERNLET_API kernlet_status kernlet_get_stats(kernlet_context *context, kernlet_stats *stats,
@@ -212,6 +215,9 @@ typedef struct kernlet_kernel_options {
     int32_t size;
     int32_t math;        /**< KERNLET_MATH_*. */
     const char *results; /**< Types to convert the results to, such as "f16" or "i32, u8". */
+    const char *filter;  /**< An expression. Elements where it is zero are left out. Not for map. */
+    int32_t compile;     /**< KERNLET_COMPILE_*. */
+    int32_t reserved;
 } kernlet_kernel_options;
 
 /**
@@ -274,23 +280,6 @@ typedef struct kernlet_arg {
     const int64_t *strides; /**< In bytes, of any sign; NULL means dense and row-major. */
 } kernlet_arg;
 
-typedef struct kernlet_results {
-    int32_t size;
-    int32_t count;
-    kernlet_type types[KERNLET_MAX_ARRAYS];
-    int32_t rank;
-    int32_t reserved;
-    int64_t shape[KERNLET_MAX_RANK];
-} kernlet_results;
-
-/**
- * Gives the types and the broadcast shape of a map over `args`, without reading any array.
- * With no `args`, gives the types alone, provided that they depend on no `number` parameter.
- */
-KERNLET_API kernlet_status kernlet_get_results(kernlet_kernel *kernel, const kernlet_arg *args,
-                                               int32_t arg_count, kernlet_results *results,
-                                               kernlet_error *error);
-
 /* ---- Operations ------------------------------------------------------------------------------ */
 
 typedef int32_t kernlet_op;
@@ -300,7 +289,15 @@ enum {
     KERNLET_OP_ANY = 3,
     KERNLET_OP_ALL = 4,
     KERNLET_OP_MAP = 5,
-    KERNLET_OP_LOAD = 6
+    KERNLET_OP_LOAD = 6,
+    KERNLET_OP_COUNT = 7,
+    KERNLET_OP_WHERE = 8,
+    KERNLET_OP_SELECT = 9,
+    KERNLET_OP_SUM = 10,
+    KERNLET_OP_MIN = 11,
+    KERNLET_OP_MAX = 12,
+    KERNLET_OP_ARGMIN = 13,
+    KERNLET_OP_ARGMAX = 14
 };
 
 /** Such as "find_last"; NULL for a value that is no operation. They count up from 1. */
@@ -311,18 +308,56 @@ enum {
     KERNLET_ANSWER_DEVICE = 1 /**< `answer` is GPU memory, written in stream order; no waiting. */
 };
 
+/**
+ *     operation                 outputs                            answer
+ *     find, find_last           none                               an index, or -1
+ *     any, all                  none                               1 or 0
+ *     count                     none                               how many match
+ *     map, load                 an array for each result           none
+ *     where                     a dense vector of int64_t          how many match
+ *     select                    a dense vector for each result     how many the filter keeps
+ *     sum, min, max             an element for each result         none
+ *     argmin, argmax            an int64_t                         none
+ *
+ * The vectors of where and select have one length, their capacity; matches past it are counted and
+ * not stored. The single elements of sum to argmax may lie in host memory while the arrays are on a
+ * GPU, and then the call waits.
+ *
+ * Along an axis, which all but map, load, where and select allow, there is no answer. Each output
+ * is an array of the broadcast shape less that axis: bool for any and all, and int64_t for a count
+ * or a position on the axis.
+ */
 typedef struct kernlet_call {
     int32_t size;
     kernlet_op op;
-    const kernlet_arg *args;    /**< One for each parameter, in order. */
-    const kernlet_arg *outputs; /**< For map and load: one for each result. */
+    const kernlet_arg *args; /**< One for each parameter, in order. */
+    const kernlet_arg *outputs;
     int32_t arg_count;
     int32_t output_count;
     void *stream;
-    int64_t *answer;      /**< For a search: the index or -1; for any and all, 1 or 0. */
+    int64_t *answer;
     int32_t answer_place; /**< KERNLET_ANSWER_*. */
+    int32_t has_axis;
+    int32_t axis; /**< Of the broadcast shape; -1 is the last. */
     int32_t reserved;
 } kernlet_call;
+
+typedef struct kernlet_results {
+    int32_t size;
+    int32_t count;
+    kernlet_type types[KERNLET_MAX_ARRAYS];
+    int32_t rank;
+    int32_t reserved;
+    int64_t shape[KERNLET_MAX_RANK];
+} kernlet_results;
+
+/**
+ * Gives the types and the shape of the outputs that `call` needs, from its operation, arguments and
+ * axis, without reading any array. For where and select the shape is the most that can match.
+ * With no `args`, gives the types alone, provided that they depend on no `number` parameter.
+ */
+KERNLET_API kernlet_status kernlet_get_results(kernlet_kernel *kernel, const kernlet_call *call,
+                                               kernlet_results *results, kernlet_error *error);
 
 /**
  * Runs any operation. Arrays broadcast as in NumPy, and indices count in row-major order over the
@@ -361,6 +396,61 @@ KERNLET_API kernlet_status kernlet_map(kernlet_kernel *kernel, const kernlet_arg
 KERNLET_API kernlet_status kernlet_load(kernlet_kernel *kernel, const kernlet_arg *args,
                                         int32_t arg_count, void *dense, void *stream,
                                         kernlet_error *error);
+
+/** Gives how many elements make the expression non-zero. */
+KERNLET_API kernlet_status kernlet_count(kernlet_kernel *kernel, const kernlet_arg *args,
+                                         int32_t arg_count, void *stream, int64_t *out_count,
+                                         kernlet_error *error);
+
+/** Stores the first `capacity` indices at which the expression is non-zero, and counts them all. */
+KERNLET_API kernlet_status kernlet_where(kernlet_kernel *kernel, const kernlet_arg *args,
+                                         int32_t arg_count, int64_t *indices, int64_t capacity,
+                                         void *stream, int64_t *out_count, kernlet_error *error);
+
+/** Stores the first `capacity` values that the kernel's filter keeps, and counts them all. */
+KERNLET_API kernlet_status kernlet_select(kernlet_kernel *kernel, const kernlet_arg *args,
+                                          int32_t arg_count, void *values, int64_t capacity,
+                                          void *stream, int64_t *out_count, kernlet_error *error);
+
+/**
+ * Adds up a single result. Integers and bool give int64_t, or uint64_t if unsigned, and wrap. float
+ * and the halves give float; double and fixed point give double. A floating sum is as accurate as
+ * pairwise summation, and has the same bits on every run on one device.
+ */
+KERNLET_API kernlet_status kernlet_sum(kernlet_kernel *kernel, const kernlet_arg *args,
+                                       int32_t arg_count, void *stream, void *out_sum,
+                                       kernlet_error *error);
+
+/**
+ * Gives the least value, in the result's type. For all four extremes, NaN beats any number, a tie
+ * goes to the lowest index, and no elements give KERNLET_ERROR_EMPTY. To report that, an extreme
+ * with a filter waits for the GPU wherever its output lies.
+ */
+KERNLET_API kernlet_status kernlet_min(kernlet_kernel *kernel, const kernlet_arg *args,
+                                       int32_t arg_count, void *stream, void *out_value,
+                                       kernlet_error *error);
+
+KERNLET_API kernlet_status kernlet_max(kernlet_kernel *kernel, const kernlet_arg *args,
+                                       int32_t arg_count, void *stream, void *out_value,
+                                       kernlet_error *error);
+
+KERNLET_API kernlet_status kernlet_argmin(kernlet_kernel *kernel, const kernlet_arg *args,
+                                          int32_t arg_count, void *stream, int64_t *out_index,
+                                          kernlet_error *error);
+
+KERNLET_API kernlet_status kernlet_argmax(kernlet_kernel *kernel, const kernlet_arg *args,
+                                          int32_t arg_count, void *stream, int64_t *out_index,
+                                          kernlet_error *error);
+
+enum {
+    KERNLET_PATH_NONE = 0, /**< There was nothing to compute. */
+    KERNLET_PATH_CPU = 1,
+    KERNLET_PATH_COMPILED = 2, /**< On a GPU, by code compiled for the expression. */
+    KERNLET_PATH_EVALUATOR = 3 /**< On a GPU, by the kernel that takes any expression as data. */
+};
+
+/** What ran this thread's latest successful operation: a KERNLET_PATH_*. */
+KERNLET_API int32_t kernlet_last_path(void);
 
 /* ---- Plain function pointers ----------------------------------------------------------------- */
 
@@ -430,6 +520,14 @@ KERNLET_API kernlet_status kernlet_precompile(kernlet_kernel *kernel, const kern
                                               const char *folder, int32_t *out_compiled,
                                               kernlet_error *error);
 
+/**
+ * Compiles the evaluator into a cache folder, unless it is already there. Needs no GPU. The
+ * arguments are as for kernlet_precompile().
+ */
+KERNLET_API kernlet_status kernlet_precompile_evaluator(kernlet_context *context, const char *arch,
+                                                        const char *folder, int32_t *out_compiled,
+                                                        kernlet_error *error);
+
 /** Counts the variants that kernlet_precompile() would compile. Needs neither GPU nor NVRTC. */
 KERNLET_API kernlet_status kernlet_count_missing(kernlet_kernel *kernel,
                                                  const kernlet_target *target, const char *folder,
@@ -458,12 +556,13 @@ typedef struct kernlet_cache_entry {
     const char *arch;
     const char *compiler; /**< NVRTC's version. */
     const char *variant;
-    kernlet_op op; /**< With the rest: what was first compiled to give this entry. */
+    kernlet_op op; /**< With the rest: what was first compiled to give it. 0: the evaluator. */
     int32_t math;
     const char *parameters;
     const char *expression;
     const char *results; /**< "" if none were named. */
     const char *numbers; /**< The values of `number` parameters, as "limit=3.5,k=2", or "". */
+    const char *filter;  /**< "" if there was none. */
 } kernlet_cache_entry;
 
 typedef void (*kernlet_cache_visitor)(const kernlet_cache_entry *entry, void *user);

@@ -65,10 +65,11 @@ kernlet_status kernlet_run(kernlet_kernel *kernel, const kernlet_call *call, ker
     return kl_dispatch(&task, error);
 }
 
-kernlet_status kernlet_get_results(kernlet_kernel *kernel, const kernlet_arg *args,
-                                   int32_t arg_count, kernlet_results *results,
-                                   kernlet_error *error)
+kernlet_status kernlet_get_results(kernlet_kernel *kernel, const kernlet_call *call,
+                                   kernlet_results *results, kernlet_error *error)
 {
+    const kernlet_arg *args = call->args;
+    const int32_t arg_count = call->arg_count;
     KL_REQUIRE(kernel, error);
     kl_shape shape = {0};
     kl_form *form = NULL;

@@ -134,8 +134,10 @@ static kernlet_status add_outputs(kernlet_closure *closure, kernlet_error *error
 {
     kl_buffer *text = &closure->prototype;
     const int32_t first = closure->call.arg_count;
+    const kernlet_call call = {
+        .size = sizeof call, .op = KERNLET_OP_MAP, .args = closure->operands, .arg_count = first};
     kernlet_results results = {.size = sizeof results};
-    KL_TRY(kernlet_get_results(closure->kernel, closure->operands, first, &results, error));
+    KL_TRY(kernlet_get_results(closure->kernel, &call, &results, error));
 
     for (int32_t i = 0; i < results.count; i++) {
         const kernlet_type type = results.types[i];

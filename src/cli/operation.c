@@ -93,9 +93,13 @@ static void print_with_device(const operation *task, json_t *answer)
 
 static kernlet_results results_of(kernlet_kernel *kernel, const operands *inputs)
 {
+    const kernlet_call call = {.size = sizeof call,
+                               .op = KERNLET_OP_MAP,
+                               .args = inputs->args,
+                               .arg_count = inputs->count};
     kernlet_results results = {.size = sizeof results};
     kernlet_error error;
-    check(kernlet_get_results(kernel, inputs->args, inputs->count, &results, &error), &error);
+    check(kernlet_get_results(kernel, &call, &results, &error), &error);
     return results;
 }
 

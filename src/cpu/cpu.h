@@ -28,4 +28,16 @@ kernlet_status kl_cpu_map(kl_cpu *cpu, kl_cpu_code *code, const kl_job *job, ker
 kernlet_status kl_cpu_search(kl_cpu *cpu, kl_cpu_code *code, const kl_job *job, kl_search search,
                              int64_t *out_position, kernlet_error *error);
 
+/*
+ * Writes the output views if the plan has lines, and otherwise `totals`. Sets `*out_is_empty` if a
+ * filter left an extreme with no elements; `totals` are then left alone.
+ */
+kernlet_status kl_cpu_reduce(kl_cpu *cpu, kl_cpu_code *code, const kl_job *job,
+                             const kl_reduction *reduction, const kl_totals *totals,
+                             bool *out_is_empty, kernlet_error *error);
+
+kernlet_status kl_cpu_select(kl_cpu *cpu, kl_cpu_code *code, const kl_job *job,
+                             const kl_selection *selection, int64_t *out_count,
+                             kernlet_error *error);
+
 #endif

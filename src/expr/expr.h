@@ -34,7 +34,20 @@ void kl_expression_destroy(kl_expression *expression);
 
 typedef enum kl_purpose {
     KL_PURPOSE_STORE, /* The results, narrowed to their types. */
-    KL_PURPOSE_TEST,  /* One bool: whether the single result is non-zero. */
+    KL_PURPOSE_TEST,  /* One bool: whether the single result and the filter are both non-zero. */
+    KL_PURPOSE_EVERY, /* One bool: whether the single result is non-zero, or the filter is zero. */
+    KL_PURPOSE_KEEP,  /* As STORE, and then one bool: the filter. */
+    /*
+     * The terms of a sum for each result, 0 where the filter is zero: bool, an integer, f32 (for
+     * the halves too), f64, or the raw integer of the declared fixed-point format.
+     */
+    KL_PURPOSE_SUM,
+    /*
+     * The single result as it would be stored, but a half widened to f32 again and a bool as u8;
+     * and then, if there is a filter, one bool: the filter.
+     */
+    KL_PURPOSE_GREATEST,
+    KL_PURPOSE_LEAST, /* The same in reverse order: a float negated, an integer complemented. */
     KL_PURPOSE_COUNT
 } kl_purpose;
 

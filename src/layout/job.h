@@ -4,7 +4,10 @@
 
 #include "layout/plan.h"
 
-/* The plan is not empty. Its views are the program's inputs, then, for a map, its results. */
+/*
+ * The plan's views are the program's inputs, then the outputs of a map or of a reduction along an
+ * axis. It has elements; or, with an axis, it has lines, whose length may be 0.
+ */
 typedef struct kl_job {
     const kl_program *program;
     const uint64_t *uniforms;
@@ -16,5 +19,35 @@ typedef struct kl_search {
     bool wanted;
     bool backward; /* Begin at the end. The answer still counts from the start. */
 } kl_search;
+
+typedef enum kl_reducer {
+    KL_REDUCER_SEARCH, /* Only along an axis. */
+    KL_REDUCER_COUNT,
+    KL_REDUCER_SUM,
+    KL_REDUCER_GREATEST /* The first NaN, or else the first of the greatest values. */
+} kl_reducer;
+
+typedef struct kl_reduction {
+    kl_reducer reducer;
+    kl_search search;    /* Of a search, */
+    int report;          /* with its KL_REPORT_*. */
+    bool gives_position; /* Of the greatest value, in place of that value. */
+    bool is_reversed;    /* The program's purpose is KL_PURPOSE_LEAST. */
+} kl_reduction;
+
+/* Where a reduction over everything puts each result: at any address, in its output type. */
+typedef struct kl_totals {
+    void *at[KERNLET_MAX_ARRAYS];
+    bool is_on_device;
+} kl_totals;
+
+/*
+ * The program's last result says which elements are kept. The others go, in the plan's order, to
+ * dense vectors at any address; if there are no others, the positions do, as int64_t.
+ */
+typedef struct kl_selection {
+    void *outputs[KERNLET_MAX_ARRAYS];
+    int64_t capacity;
+} kl_selection;
 
 #endif

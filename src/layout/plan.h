@@ -45,7 +45,12 @@ typedef struct kl_view {
 /* The last dimension is the innermost. The rank is at least 1, and only rank 1 has an extent of 1.
  */
 typedef struct kl_plan {
-    int64_t count; /* If 0, the rest is not filled. */
+    int64_t count; /* If this and `lines` are 0, the rest is not filled. */
+    /*
+     * Not 0 only for a reduction along an axis. The axis is then the last of at least two
+     * dimensions, neither merged nor flipped, and of any extent; outputs have a stride of 0 on it.
+     */
+    int64_t lines;
     int32_t rank;
     int32_t view_count;
     int64_t extents[KL_MAX_MERGED_RANK];

@@ -66,10 +66,13 @@ static void read_inputs(const test_backend *backend, const kernlet_kernel *kerne
 static bool has_types(kernlet_kernel *kernel, const kernlet_arg *args, const column *expected,
                       int count, const char *what)
 {
+    const kernlet_call call = {.size = sizeof call,
+                               .op = KERNLET_OP_MAP,
+                               .args = args,
+                               .arg_count = kernlet_parameter_count(kernel)};
     kernlet_results results = {.size = sizeof results};
     kernlet_error error;
-    kernlet_status status =
-        kernlet_get_results(kernel, args, kernlet_parameter_count(kernel), &results, &error);
+    kernlet_status status = kernlet_get_results(kernel, &call, &results, &error);
     if (!test_succeeded(status, &error, what) ||
         !TEST_CHECK(results.count == count, "%s: %d results", what, results.count))
         return false;

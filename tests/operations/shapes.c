@@ -109,10 +109,12 @@ static void check_broadcast(const test_backend *backend, kernlet_kernel *kernel,
     kernlet_arg args[] = {test_view(arrays[0].data, a->rank, a->of, NULL),
                           test_view(arrays[1].data, b->rank, b->of, NULL),
                           test_view(arrays[2].data, whole->rank, whole->of, NULL)};
+    const kernlet_call call = {
+        .size = sizeof call, .op = KERNLET_OP_MAP, .args = args, .arg_count = 2};
     kernlet_results results = {.size = sizeof results};
     kernlet_error error;
 
-    test_succeeded(kernlet_get_results(kernel, args, 2, &results, &error), &error, what);
+    test_succeeded(kernlet_get_results(kernel, &call, &results, &error), &error, what);
     TEST_CHECK(results.count == 1 && results.types[0] == KERNLET_I32 &&
                    results.rank == whole->rank &&
                    memcmp(results.shape, whole->of, (size_t)whole->rank * sizeof(int64_t)) == 0,

@@ -75,9 +75,10 @@ bool test_map(kernlet_kernel *kernel, const kernlet_arg *args, const kernlet_arg
 
 kernlet_type test_result_type(kernlet_kernel *kernel, int32_t index)
 {
+    const kernlet_call call = {.size = sizeof call, .op = KERNLET_OP_MAP};
     kernlet_results results = {.size = sizeof results};
     kernlet_error error;
-    test_succeeded(kernlet_get_results(kernel, NULL, 0, &results, &error), &error, "result types");
+    test_succeeded(kernlet_get_results(kernel, &call, &results, &error), &error, "result types");
     return results.types[index];
 }
 

@@ -64,10 +64,13 @@ static const kl_operand *model_for_outputs(const kl_operands *inputs)
 
 static PyObject *allocate_outputs(const kl_operands *inputs, kernlet_kernel *kernel)
 {
+    const kernlet_call call = {.size = sizeof call,
+                               .op = KERNLET_OP_MAP,
+                               .args = inputs->args,
+                               .arg_count = inputs->count};
     kernlet_results results = {.size = sizeof results};
     kernlet_error error;
-    if (!kl_succeeded(kernlet_get_results(kernel, inputs->args, inputs->count, &results, &error),
-                      &error))
+    if (!kl_succeeded(kernlet_get_results(kernel, &call, &results, &error), &error))
         return NULL;
 
     int64_t types[KERNLET_MAX_ARRAYS];
