@@ -6,7 +6,8 @@
 
 kernlet_kernel *test_compile_source(const test_backend *backend, const test_source *source)
 {
-    kernlet_kernel_options options = {sizeof options, source->math, source->results};
+    kernlet_kernel_options options = {
+        .size = sizeof options, .math = source->math, .results = source->results};
     kernlet_kernel *kernel = NULL;
     kernlet_error error;
     kernlet_status status = kernlet_compile(backend->context, source->parameters,
