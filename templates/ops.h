@@ -392,7 +392,7 @@ KL_INLINE kl_wide kl_wide_square(kl_i64 a) { return kl_wide_mul(kl_magnitude(a),
     KL_TRUNCATE(X, f64, T, least, most)
 
 /* A double holds a quotient of 32-bit integers well enough, and the host divides those in SIMD. */
-#define KL_DIVIDE_32(T, a, b) (T)KL_EITHER((a) / (b), ((kl_f64)(a) / (kl_f64)(b)))
+#define KL_DIVIDE_32(T, a, b) (T)(KL_EITHER((a) / (b), (kl_f64)(a) / (kl_f64)(b)))
 #define KL_DIVIDE_64(T, a, b) ((a) / (b))
 /* Both divide by 1 where the hardware would trap: by 0, and for a signed type by -1. */
 #define KL_UNSIGNED_QUOTIENT(U, width) KL_DIVIDE_##width(U, a, b | !b)
