@@ -22,6 +22,7 @@ TYPES = {
 INFO = {"cpu": 1, "gpu": 2, "driver": 4, "nvrtc": 5}
 ARG_SCALAR, ARG_VECTOR, ARG_ARRAY = 1, 2, 3
 ANSWER_DEVICE = 1
+COMPILE_WAIT = 1
 
 
 def _fields(kind: Any, names: str) -> list[tuple[str, Any]]:
@@ -48,7 +49,11 @@ class _ContextOptions(_Sized):
 
 
 class _KernelOptions(_Sized):
-    _fields_ = (("math", c_int32), ("results", c_char_p))
+    _fields_ = (
+        ("math", c_int32),
+        *_fields(c_char_p, "results filter"),
+        *_fields(c_int32, "compile reserved"),
+    )
 
 
 class Stats(_Sized):
@@ -99,7 +104,7 @@ class Call(_Sized):
         *_fields(POINTER(_Arg), "args outputs"),
         *_fields(c_int32, "arg_count output_count"),
         *_fields(c_void_p, "stream answer"),
-        *_fields(c_int32, "answer_place reserved"),
+        *_fields(c_int32, "answer_place has_axis axis reserved"),
     )
 
     def __init__(self, problem: Problem, inputs: Sequence[int], output: int) -> None:
@@ -148,7 +153,7 @@ class Context:
         self._c = ctypes.CDLL(str(library))
         self._c.kernlet_variant_name.restype = c_char_p
         self._handle = c_void_p()
-        options = _ContextOptions(cache_dir=bytes(cache), cache_path=b"")
+        options = _ContextOptions(compile=COMPILE_WAIT, cache_dir=bytes(cache), cache_path=b"")
         bind(self._c.kernlet_open, device.encode(), byref(options), byref(self._handle))()
         self._compile = functools.cache(self._compile_text)
 
