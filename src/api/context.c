@@ -31,6 +31,16 @@ kernlet_status kl_resolve_math(int32_t *math, int32_t fallback, kernlet_error *e
     return KERNLET_OK;
 }
 
+kernlet_status kl_resolve_compile(int32_t *compile, int32_t fallback, kernlet_error *error)
+{
+    if (*compile < KERNLET_COMPILE_DEFAULT || *compile > KERNLET_COMPILE_BACKGROUND)
+        return KL_FAIL(error, KERNLET_ERROR_ARGUMENT, "%d is not a KERNLET_COMPILE_* policy",
+                       *compile);
+    if (*compile == KERNLET_COMPILE_DEFAULT)
+        *compile = fallback;
+    return KERNLET_OK;
+}
+
 static kernlet_status choose_device(kernlet_context *context, const char *name,
                                     kernlet_error *error)
 {
@@ -61,9 +71,8 @@ static kernlet_status choose_device(kernlet_context *context, const char *name,
 static kernlet_status configure(kernlet_context *context, const char *device,
                                 const kernlet_context_options *options, kernlet_error *error)
 {
-    if (options->compile < KERNLET_COMPILE_DEFAULT || options->compile > KERNLET_COMPILE_NEVER)
-        return KL_FAIL(error, KERNLET_ERROR_ARGUMENT, "%d is not a KERNLET_COMPILE_* policy",
-                       options->compile);
+    context->compile = options->compile;
+    KL_TRY(kl_resolve_compile(&context->compile, KERNLET_COMPILE_BACKGROUND, error));
     if (options->threads < 0 || options->disk_cache_bytes < 0 || options->memory_cache_bytes < 0 ||
         options->compile_timeout_ms < 0)
         return KL_FAIL(error, KERNLET_ERROR_ARGUMENT,

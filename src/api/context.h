@@ -11,6 +11,7 @@ struct kernlet_context {
     kl_domain domain;
     int device; /* Or KL_ANY_DEVICE. */
     int32_t math;
+    int32_t compile;
     kl_cpu *cpu;
     kl_supply *supply;
     kl_modules modules;
@@ -26,6 +27,9 @@ struct kernlet_context {
 
 /* Replaces KERNLET_MATH_DEFAULT by `fallback`, and refuses what is no mode. */
 kernlet_status kl_resolve_math(int32_t *math, int32_t fallback, kernlet_error *error);
+
+/* The same for KERNLET_COMPILE_DEFAULT. */
+kernlet_status kl_resolve_compile(int32_t *compile, int32_t fallback, kernlet_error *error);
 
 /* Enters the context's own GPU, for work that has no array to say where it belongs. */
 kernlet_status kl_context_enter(kernlet_context *context, void *stream, kl_visit *visit,

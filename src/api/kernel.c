@@ -160,7 +160,7 @@ static kernlet_status build_form(kernlet_kernel *kernel, kernlet_op op,
     recipe.op_name = operation->name;
     recipe.numbers = form->numbers.data;
     kl_cuda_code_open(&form->cuda, &kernel->context->modules, form->program, operation->family,
-                      &recipe);
+                      kernel->context->compile, &recipe);
     return KERNLET_OK;
 }
 

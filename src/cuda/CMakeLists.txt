@@ -8,6 +8,6 @@ add_custom_command(OUTPUT ${embedded}
     DEPENDS ${templates} embed.cmake
     COMMENT "Embedding the templates" VERBATIM)
 
-kernlet_part(cuda code.c driver.c emit.c map.c memory.c modules.c pointer.c route.c scratch.c
+kernlet_part(cuda code.c driver.c emit.c map.c memory.c modules.c pending.c pointer.c route.c scratch.c
     search.c site.c tuning.c ${embedded})
 target_include_directories(kernlet_cuda PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -12,10 +12,13 @@ typedef struct kl_loaded {
 } kl_loaded;
 
 void kl_cuda_code_open(kl_cuda_code *code, kl_modules *modules, const kl_program *program,
-                       kl_family family, const kl_recipe *recipe)
+                       kl_family family, int32_t compile, const kl_recipe *recipe)
 {
-    *code =
-        (kl_cuda_code){.modules = modules, .program = program, .family = family, .recipe = *recipe};
+    *code = (kl_cuda_code){.modules = modules,
+                           .program = program,
+                           .family = family,
+                           .compile = compile,
+                           .recipe = *recipe};
     for (kl_variant variant = 0; variant < KL_VARIANT_COUNT; variant++)
         code->geometries[variant] = kl_geometry_for(program, family, variant);
 }
@@ -81,6 +84,8 @@ kernlet_status kl_cuda_code_launch(const kl_cuda_code *code, const kl_visit *vis
     if (visit->graph)
         KL_TRY(kl_module_lend_to_graph(launch->module, visit, error));
 
+    if (visit->path)
+        *visit->path = KERNLET_PATH_COMPILED;
     const kl_route *route = launch->route;
     const void *arguments[] = {&route->walk, route->arrays, launch->uniforms, launch->extra};
     return kl_checked(

@@ -9,6 +9,7 @@ typedef struct kl_cuda_code {
     kl_modules *modules;
     const kl_program *program;
     kl_family family;
+    int32_t compile;  /* KERNLET_COMPILE_*, but not DEFAULT. */
     kl_recipe recipe; /* Its variant is not filled. */
     kl_geometry geometries[KL_VARIANT_COUNT];
     _Atomic(struct kl_loaded *) loaded; /* Only grows, so a launch needs no lock. */
@@ -16,7 +17,7 @@ typedef struct kl_cuda_code {
 
 /* Everything that it is given must outlive the code. */
 void kl_cuda_code_open(kl_cuda_code *code, kl_modules *modules, const kl_program *program,
-                       kl_family family, const kl_recipe *recipe);
+                       kl_family family, int32_t compile, const kl_recipe *recipe);
 void kl_cuda_code_close(kl_cuda_code *code);
 
 /* Emits a variant into `source`, which the order refers to. Release it after failure too. */

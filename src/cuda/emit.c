@@ -161,5 +161,5 @@ void kl_emit_kernel(const kl_program *program, kl_family family, kl_variant vari
     for (const char *const *walk = walk_templates[variant]; *walk; walk++)
         splice(source, *walk);
     splice(source, kl_template_body);
-    splice(source, family_templates[family]);
+    splice(source, family_templates[family == KL_FAMILY_MAP]);
 }

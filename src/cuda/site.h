@@ -24,6 +24,7 @@ typedef struct kl_visit {
     kl_site *site;
     cu_stream stream;
     cu_graph graph; /* Not NULL while the stream is being captured. */
+    int32_t *path;  /* Optional: a launch stores its KERNLET_PATH_* here. */
     bool has_pushed;
 } kl_visit;
 

@@ -61,7 +61,7 @@ static int32_t width_for(const kl_program *program, kl_family family)
 
 kl_geometry kl_geometry_for(const kl_program *program, kl_family family, kl_variant variant)
 {
-    const variant_tuning *tuning = &variant_tunings[family][variant];
+    const variant_tuning *tuning = &variant_tunings[family == KL_FAMILY_MAP][variant];
     const int32_t width = variant == KL_VARIANT_GENERAL ? 1 : width_for(program, family);
 
     int64_t chunk_bytes = 0;

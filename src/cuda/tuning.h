@@ -7,7 +7,15 @@
 #include <stdbool.h>
 
 /* The template that owns the answer. */
-typedef enum kl_family { KL_FAMILY_SEARCH, KL_FAMILY_MAP, KL_FAMILY_COUNT } kl_family;
+typedef enum kl_family {
+    KL_FAMILY_SEARCH,
+    KL_FAMILY_MAP,
+    KL_FAMILY_SELECT,
+    KL_FAMILY_COUNT_MATCHES,
+    KL_FAMILY_SUM,
+    KL_FAMILY_GREATEST,
+    KL_FAMILY_COUNT
+} kl_family;
 
 typedef enum kl_variant {
     KL_VARIANT_FLAT,    /* Every array is one dense run. */
