@@ -27,7 +27,7 @@ _Static_assert(sizeof(header) == 64, "no padding, and the image is aligned for t
 #define RECIPE_STRINGS(recipe)                                                                     \
     {                                                                                              \
         &(recipe).variant, &(recipe).parameters, &(recipe).expression, &(recipe).results,          \
-            &(recipe).numbers                                                                      \
+            &(recipe).numbers, &(recipe).filter                                                    \
     }
 
 /* The length goes first, so that no two lists of fields hash the same bytes. */

@@ -46,6 +46,8 @@ static void print_manifest_entry(kl_buffer *json, const kl_recipe *recipe, bool 
     kl_buffer_print(json, "{\"ops\": [\"%s\"]", recipe->op_name);
     print_member(json, "params", with_text ? recipe->parameters : "<its parameters>");
     print_member(json, "expr", with_text ? recipe->expression : "<its expression>");
+    const bool hides_filter = !with_text && recipe->filter && *recipe->filter;
+    print_member(json, "filter", hides_filter ? "<its filter>" : recipe->filter);
     print_member(json, "math", math_names[recipe->math]);
     print_member(json, "results", recipe->results);
     print_numbers(json, recipe->numbers);

@@ -22,14 +22,15 @@ kernlet_status kl_supply_describe(kl_supply *supply, int32_t topic, kl_buffer *t
 
 /* What the user asked for. It is no part of the key; it lets a cache be exported as a manifest. */
 typedef struct kl_recipe {
-    kernlet_op op;
+    kernlet_op op; /* 0 for the evaluator, which needs only `math` and `variant`. */
     const char *op_name;
     int32_t math;
     const char *variant;
     const char *parameters;
     const char *expression;
-    const char *results; /* These two are "" where there are none. */
+    const char *results; /* These three are "" or NULL where there are none. */
     const char *numbers;
+    const char *filter;
 } kl_recipe;
 
 /* The source states its own launch geometry, so the key covers that too. */

@@ -128,6 +128,7 @@ static kernlet_status report(const kl_folder *folder, const item *listed,
         shown.expression = entry.recipe.expression;
         shown.results = entry.recipe.results;
         shown.numbers = entry.recipe.numbers;
+        shown.filter = entry.recipe.filter;
     }
     /* An entry that another process has just evicted is not a damaged one. */
     struct stat about;

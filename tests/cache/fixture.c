@@ -149,7 +149,7 @@ kl_order order_of(const kl_buffer *source)
 {
     return (kl_order){source,
                       {KERNLET_OP_FIND, "find", KERNLET_MATH_IEEE, "flat", "float x[], float t",
-                       "x > t", "", ""}};
+                       "x > t", "", "", ""}};
 }
 
 static kernlet_status load(void *user, const kl_buffer *image, kernlet_error *error)
