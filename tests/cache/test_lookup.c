@@ -147,7 +147,7 @@ static void test_a_missing_kernel_says_what_to_add(void **state)
     const kl_buffer source = as_buffer("code");
     kl_order order = {&source,
                       {KERNLET_OP_MAP, "map", KERNLET_MATH_FAST, "flat", "f32 x[], number a, b",
-                       "a*x /* \"\\ */\r\n+ b", "f16", "a=3.5,b=2"}};
+                       "a*x /* \"\\ */\r\n+ b", "f16", "a=3.5,b=2", "x > 0"}};
 
     for (size_t i = 0; i < KL_COUNT_OF(cases); i++) {
         kl_supply *supply = open_supply(cases[i].options);
