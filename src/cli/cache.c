@@ -23,9 +23,13 @@ static void visit_entries(const options *given, kernlet_cache_visitor visit, voi
     kernlet_close(context);
 }
 
+static bool is_evaluator(const kernlet_cache_entry *entry) { return entry->op == 0; }
+
 /* A newer kernlet may have filled the folder. */
 static const char *op_of(const kernlet_cache_entry *entry)
 {
+    if (is_evaluator(entry))
+        return "evaluator";
     return kernlet_op_name(entry->op) ? kernlet_op_name(entry->op) : "unknown";
 }
 
@@ -38,7 +42,8 @@ static void list_as_json(const kernlet_cache_entry *entry, void *entries)
             object, json_pack("{sI so so ss so}", "last_used", (json_int_t)entry->last_used, "arch",
                               text_to_json(entry->arch), "nvrtc", text_to_json(entry->compiler),
                               "op", op_of(entry), "variant", text_to_json(entry->variant)));
-        json_object_update_new(object, manifest_describe(entry));
+        if (!is_evaluator(entry))
+            json_object_update_new(object, manifest_describe(entry));
     }
     json_array_append_new(entries, object);
 }
@@ -64,13 +69,15 @@ static void list_as_text(const kernlet_cache_entry *entry, void *user)
     struct tm local;
     if (localtime_r(&when, &local))
         strftime(day, sizeof day, "%Y-%m-%d", &local);
-    /* As JSON, an expression stays on one line. */
-    json_t *kernel = manifest_describe(entry);
     printf("%-10s %12" PRId64 "  %-12s %-10s %-8s ", day, entry->bytes, entry->arch, op_of(entry),
            entry->variant);
-    json_dumpf(kernel, stdout, 0);
+    if (!is_evaluator(entry)) {
+        /* As JSON, an expression stays on one line. */
+        json_t *kernel = manifest_describe(entry);
+        json_dumpf(kernel, stdout, 0);
+        json_decref(kernel);
+    }
     putchar('\n');
-    json_decref(kernel);
 }
 
 int command_cache_list(const options *given)
@@ -168,6 +175,8 @@ int command_cache_verify(const options *given)
 
 static void export_entry(const kernlet_cache_entry *entry, void *document)
 {
+    if (!entry->is_damaged && is_evaluator(entry))
+        return;
     if (entry->is_damaged || !kernlet_op_name(entry->op))
         fprintf(stderr, "kernlet: leaving out %s, which cannot be read\n", entry->file);
     else

@@ -70,6 +70,7 @@ const char help_explain[] =
 
 const char help_precompile[] =
     "Usage: kernlet precompile MANIFEST [OPTION...]\n"
+    "       kernlet precompile --evaluator [OPTION...]\n"
     "\n"
     "Compiles every variant that the manifest's kernels can need, and skips what is there\n"
     "already. It needs NVRTC and no GPU. A manifest is JSON:\n"
@@ -81,6 +82,7 @@ const char help_precompile[] =
     "An entry may also have \"math\", \"results\" and \"numbers\".\n"
     "\n"
     "Options:\n"
+    "  --evaluator         compile the kernel that runs any expression at once\n"
     "  --arch LIST         such as sm_80,sm_90,compute_90, or all; by default the GPU's\n"
     "  --into FOLDER       by default the writable cache\n"
     "  -j, --jobs N        how many to compile at once; by default one for each core\n"

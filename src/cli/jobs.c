@@ -9,8 +9,7 @@ enum { MAX_OPEN_NUMBERS = 6 };
 typedef struct survey {
     jobs found;
     const char *folder;
-    size_t arch_count; /* `found.arch_names` holds them one after another, each with its NUL. */
-    json_t *keys;      /* A set: entries and operations may share code. */
+    json_t *keys; /* A set: entries and operations may share code. */
 } survey;
 
 /* Every architecture that NVRTC knows, and the newest one's PTX for those still to come. */
@@ -41,7 +40,13 @@ static void read_archs(survey *state, kernlet_context *context, const char *arch
 
     state->found.arch_names = names;
     while (strsep(&names, ","))
-        state->arch_count++;
+        state->found.arch_count++;
+}
+
+static void add_missing(jobs *work, job item)
+{
+    work->missing = grow(work->missing, work->missing_count + 1, sizeof item);
+    work->missing[work->missing_count++] = item;
 }
 
 /*
@@ -59,15 +64,12 @@ static kernlet_status add_target(survey *state, const manifest_entry *entry,
 
     if (!json_object_get(state->keys, key)) {
         json_object_set_new(state->keys, key, json_null());
-        jobs *found = &state->found;
         int32_t is_missing = 0;
         check(kernlet_count_missing(entry->kernel, target, state->folder, &is_missing, error),
               error);
-        found->wanted++;
-        if (is_missing) {
-            found->missing = grow(found->missing, found->missing_count + 1, sizeof(job));
-            found->missing[found->missing_count++] = (job){entry, *target};
-        }
+        state->found.wanted++;
+        if (is_missing)
+            add_missing(&state->found, (job){entry, *target});
     }
     kernlet_text_free(key);
     return KERNLET_OK;
@@ -77,7 +79,7 @@ static kernlet_status add_variants(survey *state, const manifest_entry *entry, k
                                    const samples *values, kernlet_error *error)
 {
     const char *arch = state->found.arch_names;
-    for (size_t i = 0; i < state->arch_count; i++, arch += strlen(arch) + 1) {
+    for (size_t i = 0; i < state->found.arch_count; i++, arch += strlen(arch) + 1) {
         for (int32_t v = 0; kernlet_variant_name(op, v); v++) {
             const kernlet_target target =
                 samples_target(values, op, kernlet_variant_name(op, v), arch);
@@ -128,6 +130,14 @@ jobs jobs_find(kernlet_context *context, const manifest *kernels, const char *ar
     return state.found;
 }
 
+void jobs_add_evaluator(jobs *work)
+{
+    const char *arch = work->arch_names;
+    for (size_t i = 0; i < work->arch_count; i++, arch += strlen(arch) + 1)
+        add_missing(work, (job){.target.arch = arch});
+    work->wanted += work->arch_count;
+}
+
 void jobs_release(jobs *work)
 {
     for (size_t i = 0; i < work->case_count; i++)
@@ -139,6 +149,8 @@ void jobs_release(jobs *work)
 
 char *job_describe(const job *item)
 {
+    if (!item->entry)
+        return format_text("the evaluator, %s", item->target.arch);
     return format_text("%s: %s, %s, %s", item->entry->place, kernlet_op_name(item->target.op),
                        item->target.variant, item->target.arch);
 }

@@ -4,9 +4,9 @@
 
 #include "manifest.h"
 
-/* One variant of one operation, for one architecture. */
+/* One variant of one operation, or the evaluator, for one architecture. */
 typedef struct job {
-    const manifest_entry *entry;
+    const manifest_entry *entry; /* NULL for the evaluator, whose target has only `arch`. */
     kernlet_target target;
 } job;
 
@@ -14,8 +14,9 @@ typedef struct jobs {
     size_t wanted; /* How many the manifest needs. */
     job *missing;  /* Those that the folder lacks, in the manifest's order. */
     size_t missing_count;
-    char *arch_names; /* This and `cases` hold what the targets point to. */
-    samples *cases;
+    char *arch_names; /* One after another, each with its NUL. */
+    size_t arch_count;
+    samples *cases; /* What the targets point to. */
     size_t case_count;
 } jobs;
 
@@ -23,6 +24,10 @@ typedef struct jobs {
  */
 jobs jobs_find(kernlet_context *context, const manifest *kernels, const char *archs,
                const char *folder);
+
+/* Adds the evaluator for each architecture. Only compiling it shows whether it was missing. */
+void jobs_add_evaluator(jobs *work);
+
 void jobs_release(jobs *work);
 
 /* Such as "kernels.json: entry 2: find, flat, sm_90". Release with free(). */

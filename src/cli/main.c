@@ -11,7 +11,8 @@
 #define MAP_OPTIONS (SEARCH_OPTIONS | TAKES(OUTPUT) | TAKES(TYPE))
 #define EXPLAIN_OPTIONS                                                                            \
     (TAKES(PARAMS) | TAKES(ARCH) | TAKES(SHOW) | TAKES(VARIANT) | TAKES(MATH) | TAKES(TYPE))
-#define PRECOMPILE_OPTIONS (TAKES(ARCH) | TAKES(INTO) | TAKES(JOBS) | TAKES(QUIET))
+#define PRECOMPILE_OPTIONS                                                                         \
+    (TAKES(ARCH) | TAKES(EVALUATOR) | TAKES(INTO) | TAKES(JOBS) | TAKES(QUIET))
 
 typedef struct command {
     const char *name;

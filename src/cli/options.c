@@ -9,13 +9,15 @@ static const struct {
     const char *letter;
     bool is_flag;
 } spellings[OPTION_COUNT] = {
-    [OPTION_ARCH] = {"--arch", NULL, false},         [OPTION_DEVICE] = {"--device", NULL, false},
-    [OPTION_HELP] = {"--help", NULL, true},          [OPTION_INTO] = {"--into", NULL, false},
-    [OPTION_JOBS] = {"--jobs", "-j", false},         [OPTION_JSON] = {"--json", NULL, true},
-    [OPTION_MANIFEST] = {"--manifest", NULL, false}, [OPTION_MATH] = {"--math", NULL, false},
-    [OPTION_MAX_SIZE] = {"--max-size", NULL, false}, [OPTION_OUTPUT] = {"--output", "-o", false},
-    [OPTION_PARAMS] = {"--params", NULL, false},     [OPTION_QUIET] = {"--quiet", NULL, true},
-    [OPTION_SHOW] = {"--show", NULL, false},         [OPTION_TYPE] = {"--type", NULL, false},
+    [OPTION_ARCH] = {"--arch", NULL, false},          [OPTION_AXIS] = {"--axis", NULL, false},
+    [OPTION_COMPILE] = {"--compile", NULL, false},    [OPTION_DEVICE] = {"--device", NULL, false},
+    [OPTION_EVALUATOR] = {"--evaluator", NULL, true}, [OPTION_FILTER] = {"--filter", NULL, false},
+    [OPTION_HELP] = {"--help", NULL, true},           [OPTION_INTO] = {"--into", NULL, false},
+    [OPTION_JOBS] = {"--jobs", "-j", false},          [OPTION_JSON] = {"--json", NULL, true},
+    [OPTION_MANIFEST] = {"--manifest", NULL, false},  [OPTION_MATH] = {"--math", NULL, false},
+    [OPTION_MAX_SIZE] = {"--max-size", NULL, false},  [OPTION_OUTPUT] = {"--output", "-o", false},
+    [OPTION_PARAMS] = {"--params", NULL, false},      [OPTION_QUIET] = {"--quiet", NULL, true},
+    [OPTION_SHOW] = {"--show", NULL, false},          [OPTION_TYPE] = {"--type", NULL, false},
     [OPTION_VARIANT] = {"--variant", NULL, false},
 };
 

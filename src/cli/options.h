@@ -6,7 +6,11 @@
 
 typedef enum option {
     OPTION_ARCH,
+    OPTION_AXIS,
+    OPTION_COMPILE,
     OPTION_DEVICE,
+    OPTION_EVALUATOR,
+    OPTION_FILTER,
     OPTION_HELP,
     OPTION_INTO,
     OPTION_JOBS,

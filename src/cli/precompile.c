@@ -8,12 +8,14 @@
 #include <stdlib.h>
 
 typedef struct queue {
+    kernlet_context *context;
     const jobs *work;
     const char *folder;
     bool is_quiet;
     pthread_mutex_t lock; /* Guards the rest. */
     size_t taken;
     size_t finished;
+    size_t compiled;
     const job *failed;
     kernlet_error error;
 } queue;
@@ -25,11 +27,16 @@ static void *drain(void *shared)
     pthread_mutex_lock(&state->lock);
     while (!state->failed && state->taken < state->work->missing_count) {
         const job *item = &state->work->missing[state->taken++];
+        int32_t compiled = 0;
         kernlet_error error;
         pthread_mutex_unlock(&state->lock);
         const kernlet_status status =
-            kernlet_precompile(item->entry->kernel, &item->target, state->folder, NULL, &error);
+            item->entry ? kernlet_precompile(item->entry->kernel, &item->target, state->folder,
+                                             &compiled, &error)
+                        : kernlet_precompile_evaluator(state->context, item->target.arch,
+                                                       state->folder, &compiled, &error);
         pthread_mutex_lock(&state->lock);
+        state->compiled += compiled > 0;
 
         if (status == KERNLET_OK && !state->is_quiet) {
             char *description = job_describe(item);
@@ -76,11 +83,11 @@ static size_t thread_count_of(const char *text)
 
 int command_precompile(const options *given)
 {
-    if (given->word_count == 0)
-        fail("precompile needs a manifest; see `kernlet precompile --help`");
+    if (given->word_count == 0 && !given->value[OPTION_EVALUATOR])
+        fail("precompile needs a manifest or --evaluator; see `kernlet precompile --help`");
     const size_t thread_count = thread_count_of(given->value[OPTION_JOBS]);
     kernlet_context *context = open_context(NULL);
-    manifest kernels = manifest_read(context, given->words[0]);
+    manifest kernels = given->word_count ? manifest_read(context, given->words[0]) : (manifest){0};
 
     const char *archs = given->value[OPTION_ARCH];
     char *gpu_arch = archs ? NULL : context_info(context, KERNLET_INFO_ARCH);
@@ -88,19 +95,22 @@ int command_precompile(const options *given)
         fail("there is no GPU here, so say what to compile for: --arch sm_80,sm_90 or --arch all");
     const char *folder = given->value[OPTION_INTO];
     jobs work = jobs_find(context, &kernels, archs ? archs : gpu_arch, folder);
+    if (given->value[OPTION_EVALUATOR])
+        jobs_add_evaluator(&work);
 
-    queue state = {.work = &work,
+    queue state = {.context = context,
+                   .work = &work,
                    .folder = folder,
                    .is_quiet = given->value[OPTION_QUIET] != NULL,
                    .lock = PTHREAD_MUTEX_INITIALIZER};
     compile_all(&state, thread_count);
 
-    const size_t skipped = work.wanted - work.missing_count;
+    const size_t skipped = work.wanted - state.compiled;
     if (given->value[OPTION_JSON])
-        print_json(json_pack("{sI sI}", "compiled", (json_int_t)work.missing_count, "skipped",
+        print_json(json_pack("{sI sI}", "compiled", (json_int_t)state.compiled, "skipped",
                              (json_int_t)skipped));
     else if (!state.is_quiet)
-        printf("%zu compiled, %zu already there\n", work.missing_count, skipped);
+        printf("%zu compiled, %zu already there\n", state.compiled, skipped);
 
     jobs_release(&work);
     kernlet_text_free(gpu_arch);
