@@ -353,7 +353,8 @@ typedef struct kernlet_results {
 
 /**
  * Gives the types and the shape of the outputs that `call` needs, from its operation, arguments and
- * axis, without reading any array. For where and select the shape is the most that can match.
+ * axis, without reading any array. For where and select the shape is the most that can match, and
+ * for an operation with no outputs it is the broadcast shape.
  * With no `args`, gives the types alone, provided that they depend on no `number` parameter.
  */
 KERNLET_API kernlet_status kernlet_get_results(kernlet_kernel *kernel, const kernlet_call *call,
@@ -424,7 +425,8 @@ KERNLET_API kernlet_status kernlet_sum(kernlet_kernel *kernel, const kernlet_arg
 /**
  * Gives the least value, in the result's type. For all four extremes, NaN beats any number, a tie
  * goes to the lowest index, and no elements give KERNLET_ERROR_EMPTY. To report that, an extreme
- * with a filter waits for the GPU wherever its output lies.
+ * with a filter waits for the GPU wherever its output lies. 0.0 and -0.0 are equal, and min and max
+ * may give either.
  */
 KERNLET_API kernlet_status kernlet_min(kernlet_kernel *kernel, const kernlet_arg *args,
                                        int32_t arg_count, void *stream, void *out_value,

@@ -1,75 +1,96 @@
 #include "api/dispatch.h"
 
+#include "api/placement.h"
 #include "cuda/memory.h"
 #include "cuda/run.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* What the operands seen so far demand. Pinned memory suits either side, and demands nothing. */
-typedef struct placement {
-    const char *on_host;
-    const char *on_device;
-    kl_location location; /* Of `on_device`. */
-} placement;
+static _Thread_local int32_t last_path;
 
-static kernlet_status place(placement *so_far, const char *name, intptr_t address, intptr_t low,
-                            intptr_t high, kernlet_error *error)
+int32_t kernlet_last_path(void) { return last_path; }
+
+/* A task on its way to one back end. */
+typedef struct errand {
+    kl_task *task;
+    kl_job job;
+    const kl_visit *visit; /* NULL means the CPU, */
+    kl_cpu_code *code;     /* which runs this. */
+    bool answers_on_device;
+} errand;
+
+static kernlet_status map(const errand *e, kernlet_error *error)
 {
-    kl_location location;
-    KL_TRY(kl_locate(name, address, low, high, &location, error));
-    if (location.kind == KL_MEMORY_HOST && !so_far->on_host)
-        so_far->on_host = name;
-    if (location.kind != KL_MEMORY_DEVICE)
-        return KERNLET_OK;
-    if (so_far->on_device && location.device != so_far->location.device)
-        return KL_FAIL(error, KERNLET_ERROR_ARGUMENT, "'%s' is on GPU %d, but '%s' is on GPU %d",
-                       so_far->on_device, so_far->location.device, name, location.device);
-    if (!so_far->on_device || !so_far->location.owner) {
-        so_far->on_device = name;
-        so_far->location = location;
-    }
+    return e->visit ? kl_cuda_map(&e->task->form->cuda, e->visit, &e->job, error)
+                    : kl_cpu_map(e->task->context->cpu, e->code, &e->job, error);
+}
+
+static int64_t report(const kl_task *task, int64_t position)
+{
+    /* One more than a position is its rank in a backward search. */
+    return kl_answer(task->operation->reduction.report, true, task->plan.count,
+                     (uint64_t)position + 1);
+}
+
+static kernlet_status search(const errand *e, kernlet_error *error)
+{
+    const kl_task *task = e->task;
+    const kl_reduction *reduction = &task->operation->reduction;
+    if (e->visit)
+        return kl_cuda_search(&task->form->cuda, e->visit, &e->job, reduction->search,
+                              reduction->report, task->call->answer, e->answers_on_device, error);
+    int64_t position = -1;
+    KL_TRY(
+        kl_cpu_search(task->context->cpu, e->code, &e->job, reduction->search, &position, error));
+    *task->call->answer = report(task, position);
     return KERNLET_OK;
 }
 
-static bool answers_on_device(const kl_task *task)
+static kernlet_status reduce(const errand *e, kernlet_error *error)
 {
-    return task->operation->family != KL_FAMILY_MAP &&
-           task->call->answer_place == KERNLET_ANSWER_DEVICE;
+    const kl_task *task = e->task;
+    const kl_reduction *reduction = &task->operation->reduction;
+    kl_totals totals;
+    totals.is_on_device = e->answers_on_device;
+    totals.at[0] = task->call->answer;
+    for (int32_t i = 0; i < task->span_count; i++)
+        totals.at[i] = (void *)task->spans[i].low;
+
+    bool is_empty = false;
+    KL_TRY(e->visit ? kl_cuda_reduce(&task->form->cuda, e->visit, &e->job, reduction, &totals,
+                                     &is_empty, error)
+                    : kl_cpu_reduce(task->context->cpu, e->code, &e->job, reduction, &totals,
+                                    &is_empty, error));
+    if (is_empty)
+        return KL_FAIL(
+            error, KERNLET_ERROR_EMPTY, "there is no %s of no elements: the filter keeps none%s",
+            task->operation->name, task->call->has_axis ? " of one line along the axis" : "");
+    return KERNLET_OK;
 }
 
-static kernlet_status place_all(const kl_task *task, placement *where, kernlet_error *error)
+static kernlet_status gather(const errand *e, kernlet_error *error)
 {
-    const kernlet_context *context = task->context;
-    for (int32_t i = 0; task->plan.count > 0 && i < task->plan.view_count; i++) {
-        const kl_view *view = &task->plan.views[i];
-        if (view->role != KL_ROLE_INDEX)
-            KL_TRY(place(where, task->operands[i].name, (intptr_t)task->operands[i].data, view->low,
-                         view->high, error));
-    }
-    if (answers_on_device(task)) {
-        const intptr_t answer = (intptr_t)task->call->answer;
-        KL_TRY(place(where, "answer", answer, answer, answer + (intptr_t)sizeof(int64_t), error));
-    }
+    const kl_task *task = e->task;
+    kl_selection selection;
+    selection.capacity = task->capacity;
+    for (int32_t i = 0; i < task->span_count; i++)
+        selection.outputs[i] = (void *)task->spans[i].low;
+    return e->visit ? kl_cuda_select(&task->form->cuda, e->visit, &e->job, &selection,
+                                     task->call->answer, e->answers_on_device, error)
+                    : kl_cpu_select(task->context->cpu, e->code, &e->job, &selection,
+                                    task->call->answer, error);
+}
 
-    if (where->on_host && where->on_device)
-        return KL_FAIL(error, KERNLET_ERROR_ARGUMENT,
-                       "'%s' is in host memory, but '%s' is on the GPU: copy one to the other side",
-                       where->on_host, where->on_device);
-    if (where->on_host && context->domain == KL_DOMAIN_CUDA)
-        return KL_FAIL(error, KERNLET_ERROR_ARGUMENT,
-                       "'%s' is in host memory, but the context is for the GPU: upload it, or open "
-                       "the device \"auto\"",
-                       where->on_host);
-    if (where->on_device && context->domain == KL_DOMAIN_CPU)
-        return KL_FAIL(error, KERNLET_ERROR_ARGUMENT,
-                       "'%s' is in GPU memory, but the context is for the CPU", where->on_device);
-    if (where->on_device && context->device != KL_ANY_DEVICE &&
-        context->device != where->location.device)
-        return KL_FAIL(error, KERNLET_ERROR_ARGUMENT,
-                       "'%s' is on GPU %d, but the context is for GPU %d", where->on_device,
-                       where->location.device, context->device);
-    return KERNLET_OK;
+static kernlet_status compute(const errand *e, kernlet_error *error)
+{
+    const kl_family family = e->task->operation->family;
+    if (family == KL_FAMILY_MAP)
+        return map(e, error);
+    if (family == KL_FAMILY_SELECT)
+        return gather(e, error);
+    return family == KL_FAMILY_SEARCH && !e->task->call->has_axis ? search(e, error)
+                                                                  : reduce(e, error);
 }
 
 static kernlet_status snapshot_on_host(const kl_snapshot *snapshot, void **out_copy,
@@ -84,89 +105,88 @@ static kernlet_status snapshot_on_host(const kl_snapshot *snapshot, void **out_c
     return KERNLET_OK;
 }
 
-/* Here and below, a NULL `visit` means the CPU. */
-static kernlet_status map(kl_task *task, const kl_visit *visit, const kl_job *job,
-                          kernlet_error *error)
+/* Computes from copies of the inputs that an output endangers. */
+static kernlet_status compute_safely(const errand *e, kernlet_error *error)
 {
+    kl_plan *plan = &e->task->plan;
     void *copies[KL_MAX_OPERANDS];
     int32_t copy_count = 0;
     kernlet_status status = KERNLET_OK;
-    for (int32_t i = 0; i < task->plan.view_count && status == KERNLET_OK; i++) {
-        kl_view *view = &task->plan.views[i];
+    for (int32_t i = 0; i < plan->view_count && status == KERNLET_OK; i++) {
+        kl_view *view = &plan->views[i];
         if (!view->needs_snapshot)
             continue;
-        const kl_snapshot snapshot = kl_snapshot_of(&task->plan, view);
+        const kl_snapshot snapshot = kl_snapshot_of(plan, view);
         void **copy = &copies[copy_count++];
         *copy = NULL;
-        status = visit ? kl_cuda_snapshot(visit, &snapshot, copy, error)
-                       : snapshot_on_host(&snapshot, copy, error);
+        status = e->visit ? kl_cuda_snapshot(e->visit, &snapshot, copy, error)
+                          : snapshot_on_host(&snapshot, copy, error);
         kl_snapshot_adopt(&snapshot, *copy, view);
     }
-
-    kl_cpu_code *code = NULL;
-    if (status == KERNLET_OK && !visit)
-        status = kl_form_cpu_code(task->form, &code, error);
     if (status == KERNLET_OK)
-        status = visit ? kl_cuda_map(&task->form->cuda, visit, job, error)
-                       : kl_cpu_map(task->context->cpu, code, job, error);
+        status = compute(e, error);
 
     for (int32_t i = 0; i < copy_count; i++) {
-        if (visit)
-            kl_cuda_snapshot_free(visit, copies[i]);
+        if (e->visit)
+            kl_cuda_snapshot_free(e->visit, copies[i]);
         else
             free(copies[i]);
     }
     return status;
 }
 
-static kernlet_status search(kl_task *task, const kl_visit *visit, const kl_job *job,
-                             kernlet_error *error)
+/* What an operation gives for no elements, which takes no kernel. */
+static kernlet_status answer_for_nothing(const errand *e, kernlet_error *error)
 {
-    const kl_operation *operation = task->operation;
-    const int64_t count = task->plan.count;
-    int64_t *answer = task->call->answer;
-    if (visit && count > 0)
-        return kl_cuda_search(&task->form->cuda, visit, job, operation->search, operation->report,
-                              answer, answers_on_device(task), error);
-
-    int64_t position = -1;
-    if (count > 0) {
-        kl_cpu_code *code = NULL;
-        KL_TRY(kl_form_cpu_code(task->form, &code, error));
-        KL_TRY(kl_cpu_search(task->context->cpu, code, job, operation->search, &position, error));
+    const kl_task *task = e->task;
+    const bool is_on_device = e->visit && e->answers_on_device;
+    if (kl_has_answer(task)) {
+        const int64_t value = task->operation->family == KL_FAMILY_SEARCH ? report(task, -1) : 0;
+        if (is_on_device)
+            return kl_cuda_store_answer(e->visit, task->call->answer, value, error);
+        *task->call->answer = value;
     }
-    /* One more than a position is its rank in a backward search. */
-    const int64_t value = kl_answer(operation->report, true, count, (uint64_t)position + 1);
-    if (visit)
-        return kl_cuda_store_answer(visit, answer, value, error);
-    *answer = value;
+    for (int32_t i = 0; task->yield == KL_YIELDS_TOTALS && i < task->span_count; i++) {
+        const kl_span sum = task->spans[i];
+        if (is_on_device)
+            KL_TRY(kl_cuda_clear(e->visit, (void *)sum.low, sum.high - sum.low, error));
+        else
+            memset((void *)sum.low, 0, (size_t)(sum.high - sum.low));
+    }
     return KERNLET_OK;
-}
-
-static kernlet_status run(kl_task *task, const kl_visit *visit, kernlet_error *error)
-{
-    const kl_job job = {task->form->program, task->uniforms, &task->plan};
-    if (task->operation->family == KL_FAMILY_SEARCH)
-        return search(task, visit, &job, error);
-    return task->plan.count > 0 ? map(task, visit, &job, error) : KERNLET_OK;
 }
 
 kernlet_status kl_dispatch(kl_task *task, kernlet_error *error)
 {
     kernlet_context *context = task->context;
-    placement where = {0};
-    KL_TRY(place_all(task, &where, error));
+    kl_placement where;
+    KL_TRY(kl_place(task, &where, error));
+    const bool has_work = task->plan.count > 0 || task->plan.lines > 0;
+    const bool is_for_gpu = where.on_device || (context->domain == KL_DOMAIN_CUDA &&
+                                                (has_work || where.answers_on_device));
+    int32_t path = !has_work    ? KERNLET_PATH_NONE
+                   : is_for_gpu ? KERNLET_PATH_COMPILED
+                                : KERNLET_PATH_CPU;
 
     kl_visit visit;
+    errand e = {task,
+                {task->form->program, task->uniforms, &task->plan},
+                .visit = is_for_gpu ? &visit : NULL,
+                .answers_on_device = where.answers_on_device};
     if (where.on_device)
         KL_TRY(kl_enter(&context->sites, where.location.device, where.location.owner,
                         task->call->stream, &visit, error));
-    else if (context->domain == KL_DOMAIN_CUDA && (task->plan.count > 0 || answers_on_device(task)))
+    else if (is_for_gpu)
         KL_TRY(kl_context_enter(context, task->call->stream, &visit, error));
-    else
-        return run(task, NULL, error);
+    else if (has_work)
+        KL_TRY(kl_form_cpu_code(task->form, &e.code, error));
+    visit.path = &path;
 
-    const kernlet_status status = run(task, &visit, error);
-    kl_leave(&visit);
+    const kernlet_status status =
+        has_work ? compute_safely(&e, error) : answer_for_nothing(&e, error);
+    if (is_for_gpu)
+        kl_leave(&visit);
+    if (status == KERNLET_OK)
+        last_path = path;
     return status;
 }

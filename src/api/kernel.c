@@ -9,20 +9,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-static kernlet_status keep_texts(kernlet_kernel *kernel, const char *parameters,
-                                 const char *expression, const char *results, kernlet_error *error)
+static kernlet_status keep_texts(kernlet_kernel *kernel, const kl_texts *given,
+                                 kernlet_error *error)
 {
     kl_buffer *texts = &kernel->texts;
-    kl_buffer_print(texts, "%s%c%s%c%s", parameters, '\0',
-                    expression ? expression : kernel->signature->parameters[0].name, '\0',
-                    results ? results : "");
+    kl_buffer_print(texts, "%s%c%s%c%s%c%s", given->parameters, '\0',
+                    given->expression ? given->expression : kernel->signature->parameters[0].name,
+                    '\0', given->results ? given->results : "", '\0',
+                    given->filter ? given->filter : "");
     if (texts->failed)
         return KL_OUT_OF_MEMORY(error);
     kernel->recipe.parameters = texts->data;
     kernel->recipe.expression = strchr(kernel->recipe.parameters, '\0') + 1;
     kernel->recipe.results = strchr(kernel->recipe.expression, '\0') + 1;
+    kernel->recipe.filter = strchr(kernel->recipe.results, '\0') + 1;
     return KERNLET_OK;
 }
+
+static const char *unless_empty(const char *text) { return text && text[0] ? text : NULL; }
 
 kernlet_status kernlet_compile(kernlet_context *context, const char *parameters,
                                const char *expression, const kernlet_kernel_options *options,
@@ -35,21 +39,23 @@ kernlet_status kernlet_compile(kernlet_context *context, const char *parameters,
     kernlet_kernel_options known;
     KL_TRY(kl_sized_read(&known, sizeof known, options, "kernlet_kernel_options", error));
     KL_TRY(kl_resolve_math(&known.math, context->math, error));
-    const char *results = known.results && known.results[0] ? known.results : NULL;
+    KL_TRY(kl_resolve_compile(&known.compile, context->compile, error));
+    const kl_texts texts = {parameters, expression, unless_empty(known.results),
+                            unless_empty(known.filter)};
 
     kernlet_kernel *kernel = calloc(1, sizeof *kernel);
     if (!kernel)
         return KL_OUT_OF_MEMORY(error);
     kernel->references = 1;
     kernel->context = context;
+    kernel->compile = known.compile;
     kernel->recipe.math = known.math;
     context->references++;
 
-    kernlet_status status =
-        kl_expression_parse(parameters, expression, results, &kernel->expression, error);
+    kernlet_status status = kl_expression_parse(&texts, &kernel->expression, error);
     if (status == KERNLET_OK) {
         kernel->signature = kl_expression_signature(kernel->expression);
-        status = keep_texts(kernel, parameters, expression, results, error);
+        status = keep_texts(kernel, &texts, error);
     }
     if (status == KERNLET_OK)
         *out_kernel = kernel;
@@ -142,7 +148,7 @@ static kernlet_status build_form(kernlet_kernel *kernel, kernlet_op op,
                                  const kl_operation *operation, const kl_scalar *scalars,
                                  kl_form *form, kernlet_error *error)
 {
-    KL_TRY(kl_program_build(kernel->expression, operation->purpose, kernel->recipe.math, scalars,
+    KL_TRY(kl_program_build(kernel->expression, form->purpose, kernel->recipe.math, scalars,
                             &form->program, error));
     for (int32_t i = 0; i < kernel->signature->parameter_count; i++) {
         const kl_parameter *parameter = &kernel->signature->parameters[i];
@@ -160,7 +166,7 @@ static kernlet_status build_form(kernlet_kernel *kernel, kernlet_op op,
     recipe.op_name = operation->name;
     recipe.numbers = form->numbers.data;
     kl_cuda_code_open(&form->cuda, &kernel->context->modules, form->program, operation->family,
-                      kernel->context->compile, &recipe);
+                      kernel->compile, &recipe);
     return KERNLET_OK;
 }
 
@@ -169,14 +175,21 @@ kernlet_status kl_kernel_form(kernlet_kernel *kernel, kernlet_op op, const kl_sc
 {
     const kl_operation *operation = NULL;
     KL_TRY(kl_operation_of(op, &operation, error));
+    /* Without a filter, all can share the code of the other searches. */
+    const kl_purpose purpose =
+        operation->purpose == KL_PURPOSE_EVERY && !kernel->signature->has_filter
+            ? KL_PURPOSE_TEST
+            : operation->purpose;
     _Atomic(kl_form *) *forms = &kernel->forms[operation->family];
     for (*out_form = *forms; *out_form; *out_form = (*out_form)->next)
-        if (kl_program_bind((*out_form)->program, scalars, uniforms))
+        if ((*out_form)->purpose == purpose &&
+            kl_program_bind((*out_form)->program, scalars, uniforms))
             return KERNLET_OK;
 
     kl_form *form = calloc(1, sizeof *form);
     if (!form)
         return KL_OUT_OF_MEMORY(error);
+    form->purpose = purpose;
     const kernlet_status status = build_form(kernel, op, operation, scalars, form, error);
     if (status != KERNLET_OK) {
         destroy_form(form);

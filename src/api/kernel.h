@@ -5,9 +5,10 @@
 #include "api/operations.h"
 #include "cuda/code.h"
 
-/* The expression as one family of operations needs it, for one typing of its numbers. */
+/* The expression as a family of operations needs it, for one purpose and one typing of numbers. */
 typedef struct kl_form {
     struct kl_form *next;
+    kl_purpose purpose;
     kl_program *program;
     kl_buffer numbers; /* The values that it was built with, as the recipe states them. */
     _Atomic(kl_cpu_code *) cpu;
@@ -19,6 +20,7 @@ struct kernlet_kernel {
     kernlet_context *context;
     kl_expression *expression;
     const kl_signature *signature;
+    int32_t compile; /* KERNLET_COMPILE_*, but not DEFAULT. */
     kl_buffer texts;
     kl_recipe recipe;                          /* Its strings lie in `texts`. */
     _Atomic(kl_form *) forms[KL_FAMILY_COUNT]; /* They only grow, so a call needs no lock. */

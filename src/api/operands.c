@@ -2,15 +2,6 @@
 
 #include "base/error.h"
 
-#define OUTPUT_NAMES(tens)                                                                         \
-    "output " #tens "0", "output " #tens "1", "output " #tens "2", "output " #tens "3",            \
-        "output " #tens "4", "output " #tens "5", "output " #tens "6", "output " #tens "7",        \
-        "output " #tens "8", "output " #tens "9"
-
-/* By number, from 1. A table, since a call has no time to format names that it seldom shows. */
-static const char *const output_names[] = {OUTPUT_NAMES(), OUTPUT_NAMES(1), OUTPUT_NAMES(2),
-                                           OUTPUT_NAMES(3)};
-
 kernlet_status kl_check_arg_count(const kl_signature *signature, const kernlet_arg *args,
                                   int32_t arg_count, kernlet_error *error)
 {
@@ -65,9 +56,9 @@ static kl_operand describe_array(const char *name, kl_role role, kernlet_type ty
                         .strides = is_vector ? NULL : arg->strides};
 }
 
-static kernlet_status read_array(const char *name, kl_role role, kernlet_type type,
-                                 const kernlet_arg *arg, kl_operand *operand, kl_shape *shape,
-                                 kernlet_error *error)
+kernlet_status kl_read_array(const char *name, kl_role role, kernlet_type type, const char *advice,
+                             const kernlet_arg *arg, kl_operand *operand, kl_shape *shape,
+                             kernlet_error *error)
 {
     if (!is_array(arg))
         return refuse_kind(name, "an array", arg, error);
@@ -77,7 +68,7 @@ static kernlet_status read_array(const char *name, kl_role role, kernlet_type ty
         char given[KERNLET_TYPE_NAME_SIZE];
         return KL_FAIL(error, KERNLET_ERROR_ARGUMENT, "'%s' must be an array of %s, not of %s%s",
                        name, kernlet_type_name(type, wanted), kernlet_type_name(arg->type, given),
-                       role == KL_ROLE_OUTPUT ? ": name that type as the kernel's result" : "");
+                       advice);
     }
     *operand = describe_array(name, role, type, arg);
     return kl_broadcast(shape, operand, error);
@@ -93,8 +84,8 @@ kernlet_status kl_read_args(const kl_signature *signature, const kernlet_arg *ar
         const kl_parameter *parameter = &signature->parameters[i];
         kl_operand operand;
         if (parameter->is_array && (parameter->is_used || args[i].kind != KERNLET_ARG_NONE))
-            KL_TRY(read_array(parameter->name, KL_ROLE_INPUT, parameter->type, &args[i], &operand,
-                              shape, error));
+            KL_TRY(kl_read_array(parameter->name, KL_ROLE_INPUT, parameter->type, "", &args[i],
+                                 &operand, shape, error));
         else if (parameter->is_used)
             KL_TRY(kl_read_scalar(parameter, &args[i], &scalars[i], error));
     }
@@ -115,18 +106,4 @@ void kl_describe_inputs(const kl_signature *signature, const kl_program *program
             operands[i] = describe_array(signature->parameters[input->parameter].name,
                                          KL_ROLE_INPUT, input->type, &args[input->parameter]);
     }
-}
-
-kernlet_status kl_read_outputs(const kl_program *program, const kernlet_arg *outputs,
-                               int32_t output_count, kl_operand *operands, kl_shape *shape,
-                               kernlet_error *error)
-{
-    if (output_count != program->result_count || !outputs)
-        return KL_FAIL(error, KERNLET_ERROR_ARGUMENT,
-                       "the kernel needs %d outputs, one for each result, but got %d",
-                       program->result_count, outputs ? output_count : 0);
-    for (int32_t i = 0; i < output_count; i++)
-        KL_TRY(read_array(output_count == 1 ? "output" : output_names[i + 1], KL_ROLE_OUTPUT,
-                          program->results[i].declared, &outputs[i], &operands[i], shape, error));
-    return KERNLET_OK;
 }

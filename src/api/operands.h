@@ -11,6 +11,11 @@ kernlet_status kl_check_arg_count(const kl_signature *signature, const kernlet_a
 kernlet_status kl_read_scalar(const kl_parameter *parameter, const kernlet_arg *arg,
                               kl_scalar *out_scalar, kernlet_error *error);
 
+/* Widens `shape` by the array's. `advice` ends the message about a wrong type. */
+kernlet_status kl_read_array(const char *name, kl_role role, kernlet_type type, const char *advice,
+                             const kernlet_arg *arg, kl_operand *operand, kl_shape *shape,
+                             kernlet_error *error);
+
 /* Reads the used scalars, and broadcasts every array that is given, whether used or not. */
 kernlet_status kl_read_args(const kl_signature *signature, const kernlet_arg *args,
                             int32_t arg_count, kl_scalar *scalars, kl_shape *shape,
@@ -19,10 +24,5 @@ kernlet_status kl_read_args(const kl_signature *signature, const kernlet_arg *ar
 /* Describes each of the program's inputs, from `args` that kl_read_args() has accepted. */
 void kl_describe_inputs(const kl_signature *signature, const kl_program *program,
                         const kernlet_arg *args, kl_operand *operands);
-
-/* Describes an output for each of the program's results, and widens `shape` by them. */
-kernlet_status kl_read_outputs(const kl_program *program, const kernlet_arg *outputs,
-                               int32_t output_count, kl_operand *operands, kl_shape *shape,
-                               kernlet_error *error);
 
 #endif

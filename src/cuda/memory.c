@@ -45,6 +45,13 @@ kernlet_status kl_cuda_store_answer(const kl_visit *visit, int64_t *answer, int6
     return kl_checked(result, "writing the answer", error);
 }
 
+kernlet_status kl_cuda_clear(const kl_visit *visit, void *memory, int64_t bytes,
+                             kernlet_error *error)
+{
+    return kl_checked(kl_cu.cuMemsetD8Async(address_of(memory), 0, (size_t)bytes, visit->stream),
+                      "writing the answer", error);
+}
+
 kernlet_status kl_cuda_snapshot(const kl_visit *visit, const kl_snapshot *snapshot, void **out_copy,
                                 kernlet_error *error)
 {

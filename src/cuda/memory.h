@@ -16,6 +16,10 @@ kernlet_status kl_cuda_copy(const kl_visit *visit, void *to, const void *from, i
 kernlet_status kl_cuda_store_answer(const kl_visit *visit, int64_t *answer, int64_t value,
                                     kernlet_error *error);
 
+/* Queues the writing of zeros. */
+kernlet_status kl_cuda_clear(const kl_visit *visit, void *memory, int64_t bytes,
+                             kernlet_error *error);
+
 /* Queues a copy of the rows into new memory. Free it, after failure too, with the function below.
  */
 kernlet_status kl_cuda_snapshot(const kl_visit *visit, const kl_snapshot *snapshot, void **out_copy,

@@ -15,6 +15,7 @@ typedef struct builder {
     kl_purpose purpose;
     const kl_scalar *scalars;
     kl_value *stack; /* The locals lie at its bottom, in order. */
+    kl_id filter;    /* A bool. */
     kl_program *program;
 } builder;
 
@@ -46,20 +47,51 @@ static kl_value literal_value(kl_graph *graph, kl_literal literal)
                       .is_rational = literal.is_rational};
 }
 
-static kl_result result_of(builder *b, const kl_term *term, kl_value value)
+static kl_result term_of_sum(builder *b, kl_value value, kernlet_type type)
+{
+    kl_graph *g = b->lowering.graph;
+    if (kl_is_half(type))
+        type = KERNLET_F32;
+    const kl_id term = kl_store(&b->lowering, value, type);
+    return (kl_result){type == KERNLET_BOOL ? kl_binary(g, KL_AND, b->filter, term)
+                                            : kl_select(g, b->filter, term, kl_like(g, term, 0)),
+                       type};
+}
+
+static kl_result contender(builder *b, kl_value value, kernlet_type type)
+{
+    kl_graph *g = b->lowering.graph;
+    kl_id node = kl_convert(&b->lowering, value, type).node;
+    if (type == KERNLET_BOOL)
+        node = kl_cast(g, node, KERNLET_U8);
+    if (b->purpose == KL_PURPOSE_LEAST)
+        node = kl_is_floating(type) ? kl_unary(g, KL_NEG, node)
+                                    : kl_binary(g, KL_XOR, node, kl_like(g, node, -1));
+    return (kl_result){node, type};
+}
+
+static kl_result result_of(builder *b, kl_value value, kernlet_type named)
 {
     kl_lowering *l = &b->lowering;
-    const kernlet_type named = b->expression->result_types[term->index];
-    const kernlet_type type = named ? named : kl_own_type(l, value);
-    if (b->purpose == KL_PURPOSE_TEST)
-        return (kl_result){kl_is_true(l, named ? kl_convert(l, value, named) : value),
+    kl_graph *g = l->graph;
+    if (named)
+        value = kl_convert(l, value, named);
+    const kernlet_type type = kl_own_type(l, value);
+    switch (b->purpose) {
+    case KL_PURPOSE_TEST:
+        return (kl_result){kl_binary(g, KL_AND, b->filter, kl_is_true(l, value)), KERNLET_BOOL};
+    case KL_PURPOSE_EVERY:
+        return (kl_result){kl_binary(g, KL_OR, kl_not(g, b->filter), kl_is_true(l, value)),
                            KERNLET_BOOL};
-
-    /* Copying a bool array keeps its bytes, as copying any other does. */
-    const kl_term *root = term - 1;
-    if (type == KERNLET_BOOL && value.type == KERNLET_BOOL && root->kind == KL_TERM_PARAMETER &&
-        b->expression->signature.parameters[root->index].is_array)
-        return (kl_result){kl_input_leaf(l->graph, KERNLET_U8, root->index, 0), type};
+    case KL_PURPOSE_SUM:
+        return term_of_sum(b, value, type);
+    case KL_PURPOSE_GREATEST:
+    case KL_PURPOSE_LEAST:
+        return contender(b, value, type);
+    case KL_PURPOSE_STORE:
+    case KL_PURPOSE_KEEP:
+        break;
+    }
     return (kl_result){kl_store(l, value, type), type};
 }
 
@@ -93,33 +125,73 @@ static kl_value lower_term(builder *b, const kl_term *term, const kl_value *oper
         return kl_lower_call(l, call, term->is_float_form);
     }
     case KL_TERM_RESULT:
-        b->program->results[term->index] = result_of(b, term, operands[0]);
         break;
     }
     return operands[0];
 }
 
-__attribute__((noinline)) static kernlet_status build(builder *b, kernlet_error *error)
+static size_t term_count(const kl_formula *formula)
+{
+    return formula->terms.length / sizeof(kl_term);
+}
+
+static kernlet_status lower_formula(builder *b, const kl_formula *formula, kernlet_error *error)
 {
     kl_lowering *l = &b->lowering;
-    const kl_term *terms = (const kl_term *)b->expression->terms.data;
-    const size_t term_count = b->expression->terms.length / sizeof *terms;
-    b->stack = calloc(term_count, sizeof *b->stack);
-    if (!kl_graph_start(l->graph) || !b->stack)
-        return KL_OUT_OF_MEMORY(error);
-
+    l->source = (kl_source){.text = formula->text, .role = formula->role, .error = error};
     kl_value *top = b->stack;
-    for (const kl_term *term = terms; term < terms + term_count; term++) {
+    for (size_t i = 0; i < term_count(formula); i++, top++) {
+        const kl_term *term = (const kl_term *)formula->terms.data + i;
         l->offset = term->offset;
         top -= term->operand_count;
         *top = lower_term(b, term, top);
-        top++;
+        if (term->kind == KL_TERM_RESULT && formula == &b->expression->filter)
+            b->filter = kl_is_true(l, *top);
+        else if (term->kind == KL_TERM_RESULT)
+            b->program->results[b->program->result_count++] =
+                result_of(b, *top, b->expression->result_types[term->index]);
         if (l->graph->failed)
             return KL_OUT_OF_MEMORY(error);
         KL_TRY(l->source.status);
     }
-    b->program->result_count = b->expression->signature.result_count;
-    return kl_schedule(l->graph, b->program, error);
+    return KERNLET_OK;
+}
+
+__attribute__((noinline)) static kernlet_status build(builder *b, kernlet_error *error)
+{
+    const kl_expression *expression = b->expression;
+    kl_graph *graph = b->lowering.graph;
+    b->stack = calloc(term_count(&expression->results) + term_count(&expression->filter),
+                      sizeof *b->stack);
+    if (!kl_graph_start(graph) || !b->stack)
+        return KL_OUT_OF_MEMORY(error);
+
+    b->filter = kl_constant(graph, KERNLET_BOOL, true);
+    KL_TRY(lower_formula(b, &expression->filter, error));
+    KL_TRY(lower_formula(b, &expression->results, error));
+    const bool is_extreme = b->purpose == KL_PURPOSE_GREATEST || b->purpose == KL_PURPOSE_LEAST;
+    if (b->purpose == KL_PURPOSE_KEEP || (is_extreme && expression->signature.has_filter))
+        b->program->results[b->program->result_count++] = (kl_result){b->filter, KERNLET_BOOL};
+    return kl_schedule(graph, b->program, error);
+}
+
+static kernlet_status check_purpose(const kl_signature *signature, kl_purpose purpose,
+                                    kernlet_error *error)
+{
+    if (purpose == KL_PURPOSE_STORE && signature->has_filter)
+        return KL_FAIL(error, KERNLET_ERROR_ARGUMENT,
+                       "a map writes every element, so it takes no filter: use select, or write "
+                       "`condition ? a : b`");
+    if (purpose == KL_PURPOSE_KEEP && !signature->has_filter)
+        return KL_FAIL(error, KERNLET_ERROR_ARGUMENT,
+                       "select needs a filter, to say which values of the expression to keep");
+    if (purpose == KL_PURPOSE_STORE || purpose == KL_PURPOSE_KEEP || purpose == KL_PURPOSE_SUM ||
+        signature->result_count == 1)
+        return KERNLET_OK;
+    const bool is_predicate = purpose == KL_PURPOSE_TEST || purpose == KL_PURPOSE_EVERY;
+    return KL_FAIL(error, KERNLET_ERROR_ARGUMENT, "%s one result, but this expression has %d",
+                   is_predicate ? "a predicate has" : "an extreme is taken of",
+                   signature->result_count);
 }
 
 kernlet_status kl_program_build(const kl_expression *expression, kl_purpose purpose, int32_t math,
@@ -128,18 +200,13 @@ kernlet_status kl_program_build(const kl_expression *expression, kl_purpose purp
 {
     *out_program = NULL;
     const kl_signature *signature = &expression->signature;
-    if (purpose == KL_PURPOSE_TEST && signature->result_count != 1)
-        return KL_FAIL(error, KERNLET_ERROR_ARGUMENT,
-                       "a predicate has one result, but this expression has %d",
-                       signature->result_count);
+    KL_TRY(check_purpose(signature, purpose, error));
     if (signature->uses_numbers && !scalars)
         return KL_FAIL(error, KERNLET_ERROR_ARGUMENT,
                        "the expression's types depend on the values of its `number` parameters");
 
     kl_graph graph = {0};
-    builder b = {.lowering = {.graph = &graph,
-                              .source = {.text = expression->text, .error = error},
-                              .is_fast = math == KERNLET_MATH_FAST},
+    builder b = {.lowering = {.graph = &graph, .is_fast = math == KERNLET_MATH_FAST},
                  .expression = expression,
                  .purpose = purpose,
                  .scalars = scalars,

@@ -21,14 +21,20 @@ typedef struct kl_signature {
     int32_t parameter_count;
     int32_t result_count;
     bool uses_numbers; /* Then the program depends on their values. */
+    bool has_filter;
 } kl_signature;
 
-/*
- * Reports every fault that does not depend on the value of a `number`.
- * A NULL `text` stands for the first parameter; `results`, a list of types, may be NULL.
- */
-kernlet_status kl_expression_parse(const char *parameters, const char *text, const char *results,
-                                   kl_expression **out_expression, kernlet_error *error);
+/* What the user wrote. Any of it may be NULL. */
+typedef struct kl_texts {
+    const char *parameters;
+    const char *expression; /* NULL stands for the first parameter. */
+    const char *results;    /* A list of types. */
+    const char *filter;
+} kl_texts;
+
+/* Reports every fault that does not depend on the value of a `number`. */
+kernlet_status kl_expression_parse(const kl_texts *texts, kl_expression **out_expression,
+                                   kernlet_error *error);
 const kl_signature *kl_expression_signature(const kl_expression *expression);
 void kl_expression_destroy(kl_expression *expression);
 
@@ -39,7 +45,7 @@ typedef enum kl_purpose {
     KL_PURPOSE_KEEP,  /* As STORE, and then one bool: the filter. */
     /*
      * The terms of a sum for each result, 0 where the filter is zero: bool, an integer, f32 (for
-     * the halves too), f64, or the raw integer of the declared fixed-point format.
+     * the halves too, and declared so), f64, or the raw integer of the declared fixed-point format.
      */
     KL_PURPOSE_SUM,
     /*
@@ -48,7 +54,6 @@ typedef enum kl_purpose {
      */
     KL_PURPOSE_GREATEST,
     KL_PURPOSE_LEAST, /* The same in reverse order: a float negated, an integer complemented. */
-    KL_PURPOSE_COUNT
 } kl_purpose;
 
 /*

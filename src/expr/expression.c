@@ -1,4 +1,4 @@
-/* Parses the three texts of an expression, and checks its types. */
+/* Parses the texts of an expression, and checks its types. */
 #include "expr/syntax.h"
 
 #include "base/error.h"
@@ -18,8 +18,10 @@ static kernlet_status try_building(const kl_expression *expression, kl_scalar sa
         scalars[i] = sample;
 
     kl_program *program;
+    const kl_purpose purpose =
+        expression->signature.has_filter ? KL_PURPOSE_KEEP : KL_PURPOSE_STORE;
     const kernlet_status status =
-        kl_program_build(expression, KL_PURPOSE_STORE, KERNLET_MATH_IEEE, scalars, &program, error);
+        kl_program_build(expression, purpose, KERNLET_MATH_IEEE, scalars, &program, error);
     kl_program_destroy(program);
     free(scalars);
     return status;
@@ -46,20 +48,21 @@ static kernlet_status check_types(const kl_expression *expression, kernlet_error
 }
 
 __attribute__((noinline)) static kernlet_status parse(kl_expression *expression, kl_scope *scope,
-                                                      const char *parameters, const char *text,
-                                                      const char *results, kernlet_error *error)
+                                                      const kl_texts *texts, kernlet_error *error)
 {
-    KL_TRY(kl_parse_parameters(expression, parameters ? parameters : "", scope, error));
+    const char *text = texts->expression;
+    KL_TRY(
+        kl_parse_parameters(expression, texts->parameters ? texts->parameters : "", scope, error));
     if (!text && expression->signature.parameter_count == 0)
         return KL_FAIL(error, KERNLET_ERROR_ARGUMENT, "there is no expression and no parameter");
-    KL_TRY(kl_parse_text(expression, text ? text : expression->signature.parameters[0].name, scope,
-                         error));
-    KL_TRY(kl_parse_result_types(expression, results ? results : "", error));
+    KL_TRY(kl_parse_formulas(expression, text ? text : expression->signature.parameters[0].name,
+                             texts->filter, scope, error));
+    KL_TRY(kl_parse_result_types(expression, texts->results ? texts->results : "", error));
     return check_types(expression, error);
 }
 
-kernlet_status kl_expression_parse(const char *parameters, const char *text, const char *results,
-                                   kl_expression **out_expression, kernlet_error *error)
+kernlet_status kl_expression_parse(const kl_texts *texts, kl_expression **out_expression,
+                                   kernlet_error *error)
 {
     *out_expression = NULL;
     kl_expression *expression = calloc(1, sizeof *expression);
@@ -69,7 +72,7 @@ kernlet_status kl_expression_parse(const char *parameters, const char *text, con
     kl_scope scope = {0};
     fenv_t saved;
     kl_enter_default_environment(&saved);
-    const kernlet_status status = parse(expression, &scope, parameters, text, results, error);
+    const kernlet_status status = parse(expression, &scope, texts, error);
     kl_leave_default_environment(&saved);
     kl_scope_release(&scope);
 
@@ -85,13 +88,19 @@ const kl_signature *kl_expression_signature(const kl_expression *expression)
     return &expression->signature;
 }
 
+static void release_formula(kl_formula *formula)
+{
+    kl_buffer_release(&formula->terms);
+    free(formula->text);
+}
+
 void kl_expression_destroy(kl_expression *expression)
 {
     if (!expression)
         return;
     kl_buffer_release(&expression->parameters);
-    kl_buffer_release(&expression->terms);
     free(expression->names);
-    free(expression->text);
+    release_formula(&expression->results);
+    release_formula(&expression->filter);
     free(expression);
 }

@@ -40,6 +40,16 @@ void kl_declare(kl_scope *scope, kl_lexer *lexer, kl_token name, bool is_local, 
     }
 }
 
+void kl_forget_locals(kl_scope *scope)
+{
+    while (scope->latest && scope->latest->is_local) {
+        kl_symbol *local = scope->latest;
+        scope->latest = local->previous;
+        tdelete(local, &scope->tree, compare_symbols);
+        free(local);
+    }
+}
+
 void kl_scope_release(kl_scope *scope)
 {
     tdestroy(scope->tree, free);

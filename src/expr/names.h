@@ -20,6 +20,7 @@ typedef struct kl_scope {
 /* The token's text must outlive the scope. A second declaration of a name is a fault. */
 void kl_declare(kl_scope *scope, kl_lexer *lexer, kl_token name, bool is_local, int32_t index);
 const kl_symbol *kl_find_symbol(const kl_scope *scope, kl_word name);
+void kl_forget_locals(kl_scope *scope);
 void kl_scope_release(kl_scope *scope);
 
 bool kl_is_keyword(kl_word word);

@@ -4,6 +4,7 @@
  */
 #include "expr/syntax.h"
 
+#include "base/error.h"
 #include "expr/functions.h"
 #include "expr/types.h"
 
@@ -22,10 +23,11 @@ typedef struct pending {
 typedef struct parser {
     kl_lexer lexer;
     kl_expression *expression;
+    kl_formula *formula;
     kl_scope *scope;
     kl_buffer stack; /* Of pending. */
-    int32_t nesting, local_count;
-    int32_t array_count, scalar_count; /* Used so far; results count as arrays. */
+    int32_t nesting, local_count, result_count;
+    int32_t array_count, scalar_count; /* Used so far; results and a filter count as arrays. */
 } parser;
 
 #define SYNTAX_FAULT(p, offset, ...) KL_SYNTAX_FAULT(&(p)->lexer.source, (offset), __VA_ARGS__)
@@ -39,12 +41,12 @@ static void append(parser *p, kl_buffer *buffer, const void *item, size_t size)
         kl_fault_memory(&p->lexer.source);
 }
 
-static void emit(parser *p, kl_term term) { append(p, &p->expression->terms, &term, sizeof term); }
+static void emit(parser *p, kl_term term) { append(p, &p->formula->terms, &term, sizeof term); }
 
 /* The root of the operand that was completed last. Only for a parser that is sound. */
 static kl_term *last_term(const parser *p)
 {
-    const kl_buffer *terms = &p->expression->terms;
+    const kl_buffer *terms = &p->formula->terms;
     return (kl_term *)(terms->data + terms->length) - 1;
 }
 
@@ -448,12 +450,14 @@ static bool parse_definitions(parser *p)
 static void parse_result(parser *p)
 {
     const int32_t offset = p->lexer.token.offset;
+    if (p->formula == &p->expression->filter && p->result_count > 0)
+        SYNTAX_FAULT(p, offset, "a filter is one condition: join several with `&&` or `||`");
     count_array(p, offset);
     parse_expression(p);
     emit(p, (kl_term){.kind = KL_TERM_RESULT,
                       .offset = offset,
                       .operand_count = 1,
-                      .index = p->expression->signature.result_count++});
+                      .index = p->result_count++});
 }
 
 /* text: {definitions} ['return'] (expression | '{' expression {',' expression} '}') [';'] */
@@ -479,16 +483,30 @@ static void parse_text(parser *p)
         refuse_continuation(p, "an operator");
 }
 
-kernlet_status kl_parse_text(kl_expression *expression, const char *text, kl_scope *scope,
-                             kernlet_error *error)
+static kernlet_status parse_formula(parser *p, kl_formula *formula, const char *text,
+                                    kernlet_error *error)
+{
+    p->formula = formula;
+    p->local_count = p->result_count = 0;
+    kl_lexer_start(&p->lexer, (kl_source){.text = text, .role = formula->role, .error = error},
+                   KL_MAX_TEXT);
+    parse_text(p);
+    kl_buffer_release(&p->stack);
+    kl_forget_locals(p->scope);
+
+    formula->text = is_sound(p) ? strdup(text) : NULL;
+    if (!formula->text)
+        kl_fault_memory(&p->lexer.source);
+    return p->lexer.source.status;
+}
+
+kernlet_status kl_parse_formulas(kl_expression *expression, const char *text, const char *filter,
+                                 kl_scope *scope, kernlet_error *error)
 {
     parser p = {.expression = expression, .scope = scope};
-    kl_lexer_start(&p.lexer, (kl_source){.text = text, .error = error}, KL_MAX_TEXT);
-    parse_text(&p);
-    kl_buffer_release(&p.stack);
-
-    expression->text = is_sound(&p) ? strdup(text) : NULL;
-    if (!expression->text)
-        kl_fault_memory(&p.lexer.source);
-    return p.lexer.source.status;
+    KL_TRY(parse_formula(&p, &expression->results, text, error));
+    expression->signature.result_count = p.result_count;
+    expression->signature.has_filter = filter != NULL;
+    expression->filter.role = "the filter";
+    return filter ? parse_formula(&p, &expression->filter, filter, error) : KERNLET_OK;
 }

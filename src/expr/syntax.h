@@ -38,12 +38,18 @@ typedef struct kl_term {
     kl_literal literal;
 } kl_term;
 
+/* The expression proper, or the filter. */
+typedef struct kl_formula {
+    char *text;
+    const char *role; /* As in kl_source. */
+    kl_buffer terms;  /* Of kl_term. */
+} kl_formula;
+
 struct kl_expression {
     kl_signature signature;
     kl_buffer parameters; /* Of kl_parameter. */
-    kl_buffer terms;      /* Of kl_term. */
     char *names;          /* The parameter list, with a NUL after each name. */
-    char *text;
+    kl_formula results, filter;
     kernlet_type result_types[KERNLET_MAX_ARRAYS]; /* 0 where the caller named none. */
 };
 
@@ -59,8 +65,8 @@ kl_token kl_parse_new_name(kl_lexer *lexer);
 /* These three run in this order. `list` must outlive the scope. */
 kernlet_status kl_parse_parameters(kl_expression *expression, const char *list, kl_scope *scope,
                                    kernlet_error *error);
-kernlet_status kl_parse_text(kl_expression *expression, const char *text, kl_scope *scope,
-                             kernlet_error *error);
+kernlet_status kl_parse_formulas(kl_expression *expression, const char *text, const char *filter,
+                                 kl_scope *scope, kernlet_error *error);
 kernlet_status kl_parse_result_types(kl_expression *expression, const char *list,
                                      kernlet_error *error);
 

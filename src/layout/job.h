@@ -2,6 +2,8 @@
 #ifndef KL_LAYOUT_JOB_H
 #define KL_LAYOUT_JOB_H
 
+#include "expr/types.h"
+#include "launch.h"
 #include "layout/plan.h"
 
 /*
@@ -35,7 +37,22 @@ typedef struct kl_reduction {
     bool is_reversed;    /* The program's purpose is KL_PURPOSE_LEAST. */
 } kl_reduction;
 
-/* Where a reduction over everything puts each result: at any address, in its output type. */
+/* The type of the output for a result of the `declared` type. */
+static inline kernlet_type kl_reduced_type(const kl_reduction *reduction, kernlet_type declared)
+{
+    if (reduction->reducer == KL_REDUCER_SEARCH && reduction->report != KL_REPORT_POSITION)
+        return KERNLET_BOOL;
+    if (reduction->reducer == KL_REDUCER_GREATEST && !reduction->gives_position)
+        return declared;
+    if (reduction->reducer != KL_REDUCER_SUM || declared == KERNLET_BOOL || kl_is_signed(declared))
+        return KERNLET_I64;
+    return kl_is_integer(declared) ? KERNLET_U64 : declared == KERNLET_F32 ? declared : KERNLET_F64;
+}
+
+/*
+ * Where a reduction over everything puts each result: at any address, in its output type. They may
+ * lie inside an input, so none is written until every element has been read.
+ */
 typedef struct kl_totals {
     void *at[KERNLET_MAX_ARRAYS];
     bool is_on_device;

@@ -104,10 +104,10 @@ kl_overlap kl_overlap_between(const kl_plan *plan, const kl_view *a, const kl_vi
 }
 
 /* The usual case: each axis steps over everything inside it. */
-static bool is_nested(const kl_plan *plan, const kl_view *view)
+static bool is_nested(const kl_plan *plan, int32_t rank, const kl_view *view)
 {
     int64_t span = view->element_size;
-    for (int32_t axis = plan->rank - 1; axis >= 0; axis--) {
+    for (int32_t axis = rank - 1; axis >= 0; axis--) {
         const int64_t step = labs(view->strides[axis]);
         if (step < span)
             return false;
@@ -118,16 +118,17 @@ static bool is_nested(const kl_plan *plan, const kl_view *view)
 
 kl_overlap kl_overlap_within(const kl_plan *plan, const kl_view *view)
 {
-    if (is_nested(plan, view))
+    const int32_t rank = plan->rank - (plan->lines > 0);
+    if (is_nested(plan, rank, view))
         return KL_OVERLAP_NONE;
 
     /* Two elements first differ on some axis: by 1 or more there, and either way on later ones. */
-    for (int32_t first = 0; first < plan->rank; first++) {
+    for (int32_t first = 0; first < rank; first++) {
         step_sum sum;
         sum.count = 0;
         add_term(&sum, labs(view->strides[first]), plan->extents[first] - 2);
         int64_t same_place = -labs(view->strides[first]);
-        for (int32_t axis = first + 1; axis < plan->rank; axis++) {
+        for (int32_t axis = first + 1; axis < rank; axis++) {
             const int64_t step = labs(view->strides[axis]);
             if (step == 0)
                 return KL_OVERLAP_CERTAIN;

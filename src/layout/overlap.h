@@ -11,7 +11,7 @@ typedef enum kl_overlap { KL_OVERLAP_NONE, KL_OVERLAP_CERTAIN, KL_OVERLAP_UNDECI
 
 kl_overlap kl_overlap_between(const kl_plan *plan, const kl_view *a, const kl_view *b);
 
-/* Between two elements of one view. */
+/* Between two elements of an output, which does not extend along a reduced axis. */
 kl_overlap kl_overlap_within(const kl_plan *plan, const kl_view *view);
 
 #endif

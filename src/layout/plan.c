@@ -5,12 +5,17 @@
 #include "layout/shape.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+enum { NO_AXIS = -1 };
 
 /* The traversal before merging. Only the entries in use are ever written. */
 typedef struct plan_draft {
     const kl_shape *shape;
+    const kl_shape *output_shape;
+    int32_t reduced_axis; /* Or NO_AXIS. */
     int32_t axis_count;
-    int32_t axes[KERNLET_MAX_RANK]; /* Those longer than 1, outermost first. */
+    int32_t axes[KERNLET_MAX_RANK]; /* The others that are longer than 1, outermost first. */
     int64_t strides[KL_MAX_OPERANDS][KERNLET_MAX_RANK];
 } plan_draft;
 
@@ -72,7 +77,19 @@ static kernlet_status place_array(const kl_shape *shape, const kl_operand *opera
     return KERNLET_OK;
 }
 
-/* The operands whose memory order counts: the first output, or else every input. */
+kernlet_status kl_bytes_of(const kl_operand *vector, intptr_t *out_low, intptr_t *out_high,
+                           kernlet_error *error)
+{
+    const kl_shape shape = {1, {vector->shape[0]}};
+    int64_t stride;
+    kl_view view;
+    KL_TRY(place_array(&shape, vector, &stride, &view, error));
+    *out_low = view.low;
+    *out_high = view.high;
+    return KERNLET_OK;
+}
+
+/* The operands whose memory order counts: a map's first output, or else every input. */
 typedef struct guide_list {
     int32_t count;
     const int64_t *strides[KL_MAX_OPERANDS];
@@ -84,7 +101,7 @@ static void choose_guides(const plan_draft *draft, const kl_plan *plan, guide_li
     for (int32_t i = 0; i < plan->view_count; i++) {
         if (plan->views[i].role == KL_ROLE_INPUT)
             guides->strides[guides->count++] = draft->strides[i];
-        if (plan->views[i].role == KL_ROLE_OUTPUT) {
+        if (plan->views[i].role == KL_ROLE_OUTPUT && plan->lines == 0) {
             guides->strides[0] = draft->strides[i];
             guides->count = 1;
             return;
@@ -152,7 +169,7 @@ static kernlet_status merge(const plan_draft *draft, kl_plan *plan, kernlet_erro
     for (int32_t next = 0; next < draft->axis_count; next++) {
         const int32_t axis = draft->axes[next];
         if (plan->rank == 0 || !continues(draft, plan, axis)) {
-            if (plan->rank == KL_MAX_MERGED_RANK)
+            if (plan->rank == KL_MAX_MERGED_RANK - (plan->lines > 0))
                 return KL_FAIL(error, KERNLET_ERROR_LIMIT,
                                "the arrays have more than the limit of %d dimensions, even with "
                                "adjoining ones merged: make a dense copy of a strided or broadcast "
@@ -170,7 +187,14 @@ static kernlet_status merge(const plan_draft *draft, kl_plan *plan, kernlet_erro
         for (int32_t i = 0; i < plan->view_count; i++) {
             kl_view *view = &plan->views[i];
             view->strides[0] = view->role == KL_ROLE_INDEX ? 1 : view->element_size;
+            if (plan->lines > 0 && view->role != KL_ROLE_OUTPUT)
+                view->strides[0] = 0;
         }
+    }
+    if (plan->lines > 0) {
+        for (int32_t i = 0; i < plan->view_count; i++)
+            plan->views[i].strides[plan->rank] = draft->strides[i][draft->reduced_axis];
+        plan->extents[plan->rank++] = draft->shape->extents[draft->reduced_axis];
     }
     return KERNLET_OK;
 }
@@ -207,8 +231,10 @@ static kernlet_status check_output(kl_plan *plan, const kl_operand *operands, in
         if (other->high <= output->low || output->high <= other->low)
             continue;
         if (other->role == KL_ROLE_INPUT) {
-            other->needs_snapshot |= !is_same_view(plan, output, other) &&
-                                     kl_overlap_between(plan, output, other) != KL_OVERLAP_NONE;
+            /* A map reads each element once, just before it writes the same one. */
+            const bool is_in_place = plan->lines == 0 && is_same_view(plan, output, other);
+            other->needs_snapshot |=
+                !is_in_place && kl_overlap_between(plan, output, other) != KL_OVERLAP_NONE;
         } else if (i < which) {
             overlap = kl_overlap_between(plan, output, other);
             if (overlap != KL_OVERLAP_NONE)
@@ -220,42 +246,86 @@ static kernlet_status check_output(kl_plan *plan, const kl_operand *operands, in
     return KERNLET_OK;
 }
 
-kernlet_status kl_plan_build(const kl_shape *shape, const kl_operand *operands,
-                             int32_t operand_count, bool may_reorder, kl_plan *plan,
-                             kernlet_error *error)
+static kernlet_status place_operand(const plan_draft *draft, const kl_operand *operand,
+                                    int64_t *strides, kl_view *view, kernlet_error *error)
 {
-    for (int32_t i = 0; i < operand_count; i++)
-        if (operands[i].role != KL_ROLE_INPUT)
-            KL_TRY(kl_shape_admit(shape, &operands[i], error));
+    const kl_shape *shape = draft->shape;
+    const int32_t axis = draft->reduced_axis;
+    view->role = operand->role;
+    view->element_size = operand->element_size;
+    view->needs_snapshot = false;
+    if (axis != NO_AXIS && operand->role == KL_ROLE_OUTPUT) {
+        KL_TRY(place_array(draft->output_shape, operand, strides, view, error));
+        memmove(strides + axis + 1, strides + axis,
+                (size_t)(shape->rank - axis - 1) * sizeof *strides);
+        strides[axis] = 0;
+    } else if (axis != NO_AXIS && shape->extents[axis] == 0) {
+        memset(strides, 0, (size_t)shape->rank * sizeof *strides);
+        view->origin = view->low = view->high = 0;
+        view->is_aligned = true;
+    } else if (operand->role == KL_ROLE_INDEX) {
+        place_index(shape, operand, strides, view);
+    } else {
+        return place_array(shape, operand, strides, view, error);
+    }
+    return KERNLET_OK;
+}
+
+/* The draft has its shapes and its reduced axis, and the plan its lines. */
+static kernlet_status complete(plan_draft *draft, const kl_operand *operands, int32_t operand_count,
+                               bool may_reorder, kl_plan *plan, kernlet_error *error)
+{
+    const kl_shape *shape = draft->shape;
+    const char *wanted = draft->reduced_axis == NO_AXIS ? "the whole broadcast shape"
+                                                        : "the broadcast shape less the axis";
+    for (int32_t i = 0; i < operand_count; i++) {
+        if (operands[i].role == KL_ROLE_OUTPUT)
+            KL_TRY(kl_shape_admit_output(draft->output_shape, wanted, &operands[i], error));
+        if (operands[i].role == KL_ROLE_INDEX)
+            KL_TRY(kl_shape_admit_index(shape, &operands[i], error));
+    }
     KL_TRY(kl_shape_count(shape, &plan->count, error));
-    if (plan->count == 0)
+    plan->view_count = 0;
+    if (plan->count == 0 && plan->lines == 0)
         return KERNLET_OK;
 
-    plan_draft draft;
-    draft.shape = shape;
-    draft.axis_count = 0;
+    draft->axis_count = 0;
     for (int32_t axis = 0; axis < shape->rank; axis++)
-        if (shape->extents[axis] != 1)
-            draft.axes[draft.axis_count++] = axis;
+        if (shape->extents[axis] != 1 && axis != draft->reduced_axis)
+            draft->axes[draft->axis_count++] = axis;
 
     plan->view_count = operand_count;
-    for (int32_t i = 0; i < operand_count; i++) {
-        kl_view *view = &plan->views[i];
-        view->role = operands[i].role;
-        view->element_size = operands[i].element_size;
-        view->needs_snapshot = false;
-        if (view->role == KL_ROLE_INDEX)
-            place_index(shape, &operands[i], draft.strides[i], view);
-        else
-            KL_TRY(place_array(shape, &operands[i], draft.strides[i], view, error));
-    }
-
+    for (int32_t i = 0; i < operand_count; i++)
+        KL_TRY(place_operand(draft, &operands[i], draft->strides[i], &plan->views[i], error));
     if (may_reorder)
-        reorder(&draft, plan);
-    KL_TRY(merge(&draft, plan, error));
+        reorder(draft, plan);
+    KL_TRY(merge(draft, plan, error));
 
     for (int32_t i = 0; i < operand_count; i++)
         if (operands[i].role == KL_ROLE_OUTPUT)
             KL_TRY(check_output(plan, operands, i, error));
     return KERNLET_OK;
+}
+
+kernlet_status kl_plan_build(const kl_shape *shape, const kl_operand *operands,
+                             int32_t operand_count, bool may_reorder, kl_plan *plan,
+                             kernlet_error *error)
+{
+    plan_draft draft;
+    draft.shape = draft.output_shape = shape;
+    draft.reduced_axis = NO_AXIS;
+    plan->lines = 0;
+    return complete(&draft, operands, operand_count, may_reorder, plan, error);
+}
+
+kernlet_status kl_plan_lines(const kl_shape *shape, int32_t axis, const kl_operand *operands,
+                             int32_t operand_count, kl_plan *plan, kernlet_error *error)
+{
+    const kl_shape output_shape = kl_shape_without(shape, axis);
+    plan_draft draft;
+    draft.shape = shape;
+    draft.output_shape = &output_shape;
+    draft.reduced_axis = axis;
+    KL_TRY(kl_shape_count(&output_shape, &plan->lines, error));
+    return complete(&draft, operands, operand_count, true, plan, error);
 }

@@ -31,6 +31,15 @@ typedef struct kl_operand {
 /* Widens `shape` by the operand's, as NumPy does. Reads only name, rank and shape. */
 kernlet_status kl_broadcast(kl_shape *shape, const kl_operand *operand, kernlet_error *error);
 
+/* Turns `*axis`, which may count from the end, into one that counts from the start. */
+kernlet_status kl_shape_axis(const kl_shape *shape, int32_t *axis, kernlet_error *error);
+kl_shape kl_shape_without(const kl_shape *shape, int32_t axis);
+kernlet_status kl_shape_count(const kl_shape *shape, int64_t *out_count, kernlet_error *error);
+
+/* The bytes [low, high) that a vector with elements spans. */
+kernlet_status kl_bytes_of(const kl_operand *vector, intptr_t *out_low, intptr_t *out_high,
+                           kernlet_error *error);
+
 /* An element lies at origin + sum(coordinate * stride). For an index, that sum is its value. */
 typedef struct kl_view {
     kl_role role;
@@ -45,10 +54,11 @@ typedef struct kl_view {
 /* The last dimension is the innermost. The rank is at least 1, and only rank 1 has an extent of 1.
  */
 typedef struct kl_plan {
-    int64_t count; /* If this and `lines` are 0, the rest is not filled. */
+    int64_t count; /* If this and `lines` are 0, there are no views or dimensions. */
     /*
      * Not 0 only for a reduction along an axis. The axis is then the last of at least two
      * dimensions, neither merged nor flipped, and of any extent; outputs have a stride of 0 on it.
+     * If that extent is 0, an input's view is all zeros.
      */
     int64_t lines;
     int32_t rank;
@@ -66,5 +76,12 @@ typedef struct kl_plan {
 kernlet_status kl_plan_build(const kl_shape *shape, const kl_operand *operands,
                              int32_t operand_count, bool may_reorder, kl_plan *plan,
                              kernlet_error *error);
+
+/*
+ * The same for a reduction along `axis`, whose outputs have the shape less that axis. The other
+ * dimensions are ordered by the inputs, which hold nearly all of the bytes.
+ */
+kernlet_status kl_plan_lines(const kl_shape *shape, int32_t axis, const kl_operand *operands,
+                             int32_t operand_count, kl_plan *plan, kernlet_error *error);
 
 #endif

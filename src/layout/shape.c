@@ -94,18 +94,41 @@ static bool has_shape(const kl_operand *operand, const kl_shape *shape)
     return true;
 }
 
-kernlet_status kl_shape_admit(const kl_shape *shape, const kl_operand *operand,
-                              kernlet_error *error)
+kernlet_status kl_shape_admit_output(const kl_shape *shape, const char *wanted,
+                                     const kl_operand *output, kernlet_error *error)
 {
-    if (operand->role == KL_ROLE_OUTPUT && !has_shape(operand, shape))
-        return KL_FAIL(error, KERNLET_ERROR_SHAPE,
-                       "'%s' has shape %s, but an output needs the whole broadcast shape, %s",
-                       operand->name, spell(operand->rank, operand->shape).text,
+    if (!has_shape(output, shape))
+        return KL_FAIL(error, KERNLET_ERROR_SHAPE, "'%s' has shape %s, but an output needs %s, %s",
+                       output->name, spell(output->rank, output->shape).text, wanted,
                        spell(shape->rank, shape->extents).text);
-    if (operand->role == KL_ROLE_INDEX &&
-        (operand->axis < KL_FLAT_INDEX || operand->axis >= shape->rank))
+    return KERNLET_OK;
+}
+
+kernlet_status kl_shape_admit_index(const kl_shape *shape, const kl_operand *index,
+                                    kernlet_error *error)
+{
+    if (index->axis < KL_FLAT_INDEX || index->axis >= shape->rank)
         return KL_FAIL(error, KERNLET_ERROR_SHAPE,
                        "index(%d) names an axis that shape %s, of rank %d, does not have",
-                       operand->axis, spell(shape->rank, shape->extents).text, shape->rank);
+                       index->axis, spell(shape->rank, shape->extents).text, shape->rank);
     return KERNLET_OK;
+}
+
+kernlet_status kl_shape_axis(const kl_shape *shape, int32_t *axis, kernlet_error *error)
+{
+    if (*axis < -shape->rank || *axis >= shape->rank)
+        return KL_FAIL(error, KERNLET_ERROR_SHAPE,
+                       "there is no axis %d: the arrays broadcast to shape %s, of rank %d", *axis,
+                       spell(shape->rank, shape->extents).text, shape->rank);
+    if (*axis < 0)
+        *axis += shape->rank;
+    return KERNLET_OK;
+}
+
+kl_shape kl_shape_without(const kl_shape *shape, int32_t axis)
+{
+    kl_shape rest = {.rank = shape->rank - 1};
+    for (int32_t i = 0; i < rest.rank; i++)
+        rest.extents[i] = shape->extents[i + (i >= axis)];
+    return rest;
 }

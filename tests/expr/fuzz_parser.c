@@ -99,7 +99,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     kernlet_error error;
     const char *parameters = parts[1] && *parts[1] ? parts[1] : usual_parameters;
     const kernlet_status status =
-        kl_expression_parse(parameters, parts[0], parts[2], &expression, &error);
+        kl_expression_parse(&(kl_texts){parameters, parts[0], parts[2], NULL}, &expression, &error);
     if (status == KERNLET_OK)
         build(expression, size);
     else

@@ -7,7 +7,8 @@ kl_expression *parse(const char *parameters, const char *text, const char *resul
 {
     kl_expression *expression;
     kernlet_error error;
-    if (kl_expression_parse(parameters, text, results, &expression, &error) != KERNLET_OK)
+    if (kl_expression_parse(&(kl_texts){parameters, text, results, NULL}, &expression, &error) !=
+        KERNLET_OK)
         fail_msg("%s", error.message);
     return expression;
 }
@@ -27,7 +28,8 @@ kernlet_error refusal(const char *parameters, const char *text, const char *resu
 {
     kl_expression *expression;
     kernlet_error error = {0};
-    error.status = kl_expression_parse(parameters, text, results, &expression, &error);
+    error.status =
+        kl_expression_parse(&(kl_texts){parameters, text, results, NULL}, &expression, &error);
     kl_expression_destroy(expression);
     return error;
 }

@@ -110,7 +110,8 @@ static void *make_attempt(void *argument)
     uint64_t uniforms[KL_MAX_UNIFORMS];
     kl_expression *expression;
     kl_program *program = NULL;
-    a->status = kl_expression_parse(operands, a->text, NULL, &expression, NULL);
+    a->status = kl_expression_parse(&(kl_texts){.parameters = operands, .expression = a->text},
+                                    &expression, NULL);
     if (a->status == KERNLET_OK)
         a->status = kl_program_build(expression, KL_PURPOSE_STORE, 0, scalars, &program, NULL);
     if (program && kl_program_bind(program, scalars, uniforms))

@@ -109,7 +109,9 @@ static void run_bound_test(void **state)
 static bool open_backend(test_backend *backend)
 {
     kernlet_error error = {0};
-    kernlet_status status = kernlet_open(backend->name, NULL, &backend->context, &error);
+    const kernlet_context_options options = {.size = sizeof options,
+                                             .compile = KERNLET_COMPILE_WAIT};
+    kernlet_status status = kernlet_open(backend->name, &options, &backend->context, &error);
     if (status == KERNLET_OK && backend->is_gpu) {
         char *gpu = NULL;
         status = kernlet_info(backend->context, KERNLET_INFO_GPU, &gpu, &error);
