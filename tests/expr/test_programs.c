@@ -29,7 +29,7 @@ static void test_programs_hold_only_the_work_that_is_needed(void **state)
         {"1 / sqrt(d)", NULL, KERNLET_MATH_FAST, "sqrt_f64 div_f64"},
         {"h", NULL, 0, ""},
         {"g", "bf16", 0, ""},
-        {"flag", NULL, 0, ""},
+        {"flag", NULL, 0, "ne_u8"},
         {"w", NULL, 0, ""},
         {"h * 0.5", NULL, 0, "f16_to_f32 mul_f32 f32_to_f16"},
         {"a > 200", NULL, 0, "lt_u8"},
