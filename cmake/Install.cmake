@@ -38,6 +38,6 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
     set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
     # Only linking the static library needs these.
-    set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libffi-dev, libmd-dev, libsleef-dev")
+    set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libffi-dev, nettle-dev, libsleef-dev")
     include(CPack)
 endif()

@@ -38,7 +38,7 @@ foreach(part IN LISTS parts)
     target_link_libraries(kernlet_static INTERFACE $<BUILD_INTERFACE:$<LINK_ONLY:${part}>>)
 endforeach()
 target_link_libraries(kernlet_static INTERFACE pthread dl m
-    $<INSTALL_INTERFACE:md> $<INSTALL_INTERFACE:sleef> $<INSTALL_INTERFACE:ffi>)
+    $<INSTALL_INTERFACE:nettle> $<INSTALL_INTERFACE:sleef> $<INSTALL_INTERFACE:ffi>)
 
 add_executable(kernlet::worker ALIAS kernlet_worker)
 

@@ -1,11 +1,14 @@
 #include "cache/entry.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/util.h"
 
 /* Ends in the format's version. Keys cover it too, so two versions can share a folder. */
 static const char magic[8] = {'k', 'e', 'r', 'n', 'l', 'e', 't', '1'};
+
+enum { SHELF_BYTES = KL_SHELF_NAME_SIZE / 2, PTX_BIT = 0x8000 };
 
 static const char hex_digits[] = "0123456789abcdef";
 static const char suffix[] = ".kernlet";
@@ -30,47 +33,55 @@ _Static_assert(sizeof(header) == 64, "no padding, and the image is aligned for t
             &(recipe).numbers, &(recipe).filter                                                    \
     }
 
-/* The length goes first, so that no two lists of fields hash the same bytes. */
-static void hash_field(SHA2_CTX *hash, const char *bytes, uint64_t length)
+kl_order kl_order_of(const kl_buffer *source, const kl_recipe *recipe)
 {
-    SHA256Update(hash, (const uint8_t *)&length, sizeof length);
-    SHA256Update(hash, (const uint8_t *)bytes, length);
+    const char *options = kl_math_options(recipe->math);
+    const kl_key parts[] = {kl_hash(magic, sizeof magic), kl_hash(options, strlen(options)),
+                            kl_hash(source->data, source->length)};
+    return (kl_order){source, *recipe, kl_hash(parts, sizeof parts)};
 }
 
-kl_key_stem kl_key_begin(const kl_order *order)
+static void set_target(kl_key *key, kl_arch arch)
 {
-    const char *options = kl_math_options(order->recipe.math);
-    kl_key_stem stem;
-    SHA256Init(&stem.hash);
-    hash_field(&stem.hash, magic, sizeof magic);
-    hash_field(&stem.hash, options, strlen(options));
-    hash_field(&stem.hash, order->source->data, order->source->length);
-    return stem;
+    const int32_t target = arch.number | (arch.is_ptx ? PTX_BIT : 0);
+    key->bytes[SHELF_BYTES] = (uint8_t)(target >> 8);
+    key->bytes[SHELF_BYTES + 1] = (uint8_t)target;
 }
 
-kl_key kl_key_finish(const kl_key_stem *stem, kl_arch arch)
+static kl_arch target_of(const kl_key *key)
 {
-    char target[KL_ARCH_NAME_SIZE];
-    kl_arch_name(arch, target);
-    SHA2_CTX hash = stem->hash;
-    hash_field(&hash, target, strlen(target));
-    kl_key key;
-    SHA256Final(key.bytes, &hash);
-    return key;
+    const int32_t target = key->bytes[SHELF_BYTES] << 8 | key->bytes[SHELF_BYTES + 1];
+    return (kl_arch){target & ~PTX_BIT, (target & PTX_BIT) != 0};
 }
 
 kl_key kl_order_key(const kl_order *order, kl_arch arch)
 {
-    const kl_key_stem stem = kl_key_begin(order);
-    return kl_key_finish(&stem, arch);
+    kl_key key = order->digest;
+    set_target(&key, arch);
+    return key;
 }
 
-static void checksum(const char *bytes, size_t length, uint8_t digest[SHA256_DIGEST_LENGTH])
+void kl_recipe_write(const kl_recipe *recipe, kl_buffer *bytes)
 {
-    SHA2_CTX hash;
-    SHA256Init(&hash);
-    SHA256Update(&hash, (const uint8_t *)bytes, length);
-    SHA256Final(digest, &hash);
+    const char *const *const strings[] = RECIPE_STRINGS(*recipe);
+    for (size_t i = 0; i < KL_COUNT_OF(strings); i++) {
+        const char *text = *strings[i] ? *strings[i] : "";
+        kl_buffer_append(bytes, text, strlen(text) + 1);
+    }
+}
+
+bool kl_recipe_read(const char *bytes, size_t length, kl_recipe *recipe)
+{
+    const char *end = bytes + length;
+    const char **const strings[] = RECIPE_STRINGS(*recipe);
+    for (size_t i = 0; i < KL_COUNT_OF(strings); i++) {
+        const char *terminator = memchr(bytes, '\0', (size_t)(end - bytes));
+        if (!terminator)
+            return false;
+        *strings[i] = bytes;
+        bytes = terminator + 1;
+    }
+    return bytes == end;
 }
 
 void kl_entry_encode(const kl_entry *entry, kl_buffer *file)
@@ -85,33 +96,26 @@ void kl_entry_encode(const kl_entry *entry, kl_buffer *file)
     memcpy(head.magic, magic, sizeof magic);
     kl_buffer_append(file, &head, sizeof head);
     kl_buffer_append(file, entry->code.image.data, entry->code.image.length + 1);
-
-    const char *const *const strings[] = RECIPE_STRINGS(entry->recipe);
-    for (size_t i = 0; i < KL_COUNT_OF(strings); i++) {
-        const char *text = *strings[i] ? *strings[i] : "";
-        kl_buffer_append(file, text, strlen(text) + 1);
-    }
+    kl_recipe_write(&entry->recipe, file);
     if (file->failed)
         return;
-    uint8_t digest[SHA256_DIGEST_LENGTH];
-    checksum(file->data, file->length, digest);
-    kl_buffer_append(file, digest, sizeof digest);
+    const kl_key checksum = kl_hash(file->data, file->length);
+    kl_buffer_append(file, &checksum, sizeof checksum);
 }
 
 bool kl_entry_decode(const kl_buffer *file, const kl_key *key, kl_entry *entry)
 {
     header head;
-    uint8_t digest[SHA256_DIGEST_LENGTH];
-    if (file->length < sizeof head + sizeof digest)
+    if (file->length < sizeof head + sizeof(kl_key))
         return false;
     char *next = file->data + sizeof head;
-    const char *end = file->data + file->length - sizeof digest;
+    const char *end = file->data + file->length - sizeof(kl_key);
 
     memcpy(&head, file->data, sizeof head);
-    checksum(file->data, file->length - sizeof digest, digest);
-    if (memcmp(digest, end, sizeof digest) != 0 || memcmp(head.magic, magic, sizeof magic) != 0 ||
-        memcmp(&head.key, key, sizeof *key) != 0 || head.image_length >= (size_t)(end - next) ||
-        next[head.image_length] != '\0')
+    const kl_key checksum = kl_hash(file->data, file->length - sizeof checksum);
+    if (memcmp(&checksum, end, sizeof checksum) != 0 ||
+        memcmp(head.magic, magic, sizeof magic) != 0 || memcmp(&head.key, key, sizeof *key) != 0 ||
+        head.image_length >= (size_t)(end - next) || next[head.image_length] != '\0')
         return false;
 
     *entry = (kl_entry){.key = head.key,
@@ -120,36 +124,46 @@ bool kl_entry_decode(const kl_buffer *file, const kl_key *key, kl_entry *entry)
                                  .compiler_version = head.compiler_version},
                         .recipe = {.op = head.op, .math = head.math}};
     next += head.image_length + 1;
+    return kl_recipe_read(next, (size_t)(end - next), &entry->recipe);
+}
 
-    const char **const strings[] = RECIPE_STRINGS(entry->recipe);
-    for (size_t i = 0; i < KL_COUNT_OF(strings); i++) {
-        char *terminator = memchr(next, '\0', (size_t)(end - next));
-        if (!terminator)
-            return false;
-        *strings[i] = next;
-        next = terminator + 1;
+const char *kl_shelf_name(const kl_key *key, char name[KL_SHELF_NAME_SIZE])
+{
+    for (size_t i = 0; i < SHELF_BYTES; i++) {
+        name[2 * i] = hex_digits[key->bytes[i] / 16];
+        name[2 * i + 1] = hex_digits[key->bytes[i] % 16];
     }
-    return next == end;
+    name[KL_SHELF_NAME_SIZE - 1] = '\0';
+    return name;
+}
+
+bool kl_is_shelf_name(const char *name)
+{
+    const size_t digits = strspn(name, hex_digits);
+    return digits == KL_SHELF_NAME_SIZE - 1 && name[digits] == '\0';
 }
 
 const char *kl_entry_name(const kl_key *key, char name[KL_ENTRY_NAME_SIZE])
 {
-    for (size_t i = 0; i < sizeof key->bytes; i++) {
-        name[2 * i] = hex_digits[key->bytes[i] / 16];
-        name[2 * i + 1] = hex_digits[key->bytes[i] % 16];
-    }
-    memcpy(name + 2 * sizeof key->bytes, suffix, sizeof suffix);
+    char shelf[KL_SHELF_NAME_SIZE];
+    char target[KL_ARCH_NAME_SIZE];
+    snprintf(name, KL_ENTRY_NAME_SIZE, "%s/%s%s", kl_shelf_name(key, shelf),
+             kl_arch_name(target_of(key), target), suffix);
     return name;
 }
 
 static int hex_value(char digit) { return digit <= '9' ? digit - '0' : digit - 'a' + 10; }
 
-bool kl_entry_name_parse(const char *name, kl_key *out_key)
+bool kl_entry_name_parse(const char *shelf, const char *file, kl_key *out_key)
 {
-    const size_t digits = strspn(name, hex_digits);
-    if (digits != 2 * sizeof out_key->bytes || strcmp(name + digits, suffix) != 0)
+    const char *ending = strchrnul(file, '.');
+    char target[KL_ARCH_NAME_SIZE];
+    snprintf(target, sizeof target, "%.*s", (int)(ending - file), file);
+    kl_arch arch;
+    if (strcmp(ending, suffix) != 0 || kl_arch_parse(target, &arch, NULL) != KERNLET_OK)
         return false;
-    for (size_t i = 0; i < sizeof out_key->bytes; i++)
-        out_key->bytes[i] = (uint8_t)(hex_value(name[2 * i]) * 16 + hex_value(name[2 * i + 1]));
+    for (size_t i = 0; i < SHELF_BYTES; i++)
+        out_key->bytes[i] = (uint8_t)(hex_value(shelf[2 * i]) * 16 + hex_value(shelf[2 * i + 1]));
+    set_target(out_key, arch);
     return true;
 }

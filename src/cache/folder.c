@@ -79,6 +79,14 @@ void kl_folder_close(kl_folder *folder)
     folder->descriptor = -1;
 }
 
+bool kl_folder_has_shelf(const char *path, const kl_key *key)
+{
+    char name[KL_SHELF_NAME_SIZE];
+    char shelf[PATH_MAX];
+    return snprintf(shelf, sizeof shelf, "%s/%s", path, kl_shelf_name(key, name)) < PATH_MAX &&
+           stat(shelf, &(struct stat){0}) == 0;
+}
+
 static bool read_file(int descriptor, kl_buffer *file)
 {
     struct stat about;
@@ -95,20 +103,35 @@ static bool read_file(int descriptor, kl_buffer *file)
     return true;
 }
 
-bool kl_folder_read(const kl_folder *folder, const kl_key *key, kl_buffer *file, kl_entry *entry)
+bool kl_folder_read_file(const kl_folder *folder, const char *name, kl_buffer *file)
 {
     if (folder->descriptor < 0)
         return false;
-    char name[KL_ENTRY_NAME_SIZE];
     /* O_NONBLOCK, in case the name is a FIFO's. */
-    const int descriptor =
-        openat(folder->descriptor, kl_entry_name(key, name), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const int descriptor = openat(folder->descriptor, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
         return false;
     kl_buffer_release(file);
     const bool is_whole = read_file(descriptor, file);
     close(descriptor);
-    return is_whole && kl_entry_decode(file, key, entry);
+    return is_whole;
+}
+
+bool kl_folder_read(const kl_folder *folder, const kl_key *key, kl_buffer *file, kl_entry *entry)
+{
+    char name[KL_ENTRY_NAME_SIZE];
+    struct stat shelf;
+    return kl_folder_read_file(folder, kl_entry_name(key, name), file) &&
+           fstatat(folder->descriptor, kl_shelf_name(key, name), &shelf, 0) == 0 &&
+           !(shelf.st_mode & S_IWOTH) && kl_entry_decode(file, key, entry);
+}
+
+int kl_folder_remove(const kl_folder *folder, const kl_key *key)
+{
+    char name[KL_ENTRY_NAME_SIZE];
+    const int failure = unlinkat(folder->descriptor, kl_entry_name(key, name), 0) == 0 ? 0 : errno;
+    unlinkat(folder->descriptor, kl_shelf_name(key, name), AT_REMOVEDIR);
+    return failure;
 }
 
 /* The modification time stands for the last use, since many systems keep no access time. */
@@ -134,23 +157,54 @@ int kl_write_all(int descriptor, const char *bytes, size_t length, int64_t final
     return 0;
 }
 
-/* Returns 0 or an errno value. */
-static int write_and_rename(const kl_folder *folder, const char *name, const kl_buffer *file)
+/* Fills a new file and makes the shelf for it. Returns 0 or an errno value, as do the next two. */
+static int prepare(const kl_folder *folder, const kl_key *key, int descriptor,
+                   const kl_buffer *file)
 {
+    const bool is_public = folder->audience == KL_FOR_EVERYONE;
+    const int failure = kl_write_all(descriptor, file->data, file->length, (int64_t)file->length);
+    if (failure)
+        return failure;
+    /* Only precompiled code waits for the disk. Any other entry that a power cut tears fails its
+     * checksum and is compiled again. */
+    if (is_public && (fchmod(descriptor, 0644) != 0 || fsync(descriptor) != 0))
+        return errno;
+    char shelf[KL_SHELF_NAME_SIZE];
+    if (mkdirat(folder->descriptor, kl_shelf_name(key, shelf), 0755) != 0)
+        return errno == EEXIST ? 0 : errno;
+    return is_public && fchmodat(folder->descriptor, shelf, 0755, 0) != 0 ? errno : 0;
+}
+
+/* The file has no name until it is whole, so a writer that dies leaves nothing behind. */
+static int write_and_link(const kl_folder *folder, const kl_key *key, const kl_buffer *file)
+{
+    const int descriptor = openat(folder->descriptor, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, 0644);
+    if (descriptor < 0)
+        return errno;
+    char handle[32];
+    char name[KL_ENTRY_NAME_SIZE];
+    snprintf(handle, sizeof handle, "/proc/self/fd/%d", descriptor);
+    int failure = prepare(folder, key, descriptor, file);
+    if (!failure && linkat(AT_FDCWD, handle, folder->descriptor, kl_entry_name(key, name),
+                           AT_SYMLINK_FOLLOW) != 0)
+        failure = errno;
+    close(descriptor);
+    return failure;
+}
+
+/* Replaces an entry, and serves file systems that have no nameless files, such as NFS. */
+static int write_and_rename(const kl_folder *folder, const kl_key *key, const kl_buffer *file)
+{
+    char name[KL_ENTRY_NAME_SIZE];
     char temporary[80];
-    snprintf(temporary, sizeof temporary, KL_TEMPORARY_PREFIX "%.8s-%d-%" PRIx64, name, gettid(),
-             kl_nanoseconds());
+    snprintf(temporary, sizeof temporary, KL_TEMPORARY_PREFIX "%.8s-%d-%" PRIx64,
+             kl_entry_name(key, name), gettid(), kl_nanoseconds());
     const int descriptor =
         openat(folder->descriptor, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
     if (descriptor < 0)
         return errno;
 
-    int failure = kl_write_all(descriptor, file->data, file->length, (int64_t)file->length);
-    /* Only precompiled code waits for the disk. Any other entry that a power cut tears fails its
-     * checksum and is compiled again. */
-    if (!failure && folder->audience == KL_FOR_EVERYONE &&
-        (fchmod(descriptor, 0644) != 0 || fsync(descriptor) != 0))
-        failure = errno;
+    int failure = prepare(folder, key, descriptor, file);
     if (close(descriptor) != 0 && !failure)
         failure = errno;
     if (!failure && renameat(folder->descriptor, temporary, folder->descriptor, name) != 0)
@@ -165,9 +219,9 @@ kernlet_status kl_folder_publish(const kl_folder *folder, const kl_entry *entry,
 {
     kl_buffer file = {0};
     kl_entry_encode(entry, &file);
-    char name[KL_ENTRY_NAME_SIZE];
-    kl_entry_name(&entry->key, name);
-    int failure = file.failed ? ENOMEM : write_and_rename(folder, name, &file);
+    int failure = file.failed ? ENOMEM : write_and_link(folder, &entry->key, &file);
+    if (failure && !file.failed)
+        failure = write_and_rename(folder, &entry->key, &file);
     *out_bytes = (int64_t)file.length;
 
     /* NFS can report failure for a rename that took place. */

@@ -5,6 +5,7 @@
 #include "cache/entry.h"
 
 #define KL_TEMPORARY_PREFIX ".kernlet-new-"
+#define KL_NVRTC_RECORD_NAME ".kernlet-nvrtc"
 
 typedef enum kl_audience {
     KL_FOR_THIS_USER, /* The writable cache. Entries quote expressions, so it is made private. */
@@ -24,6 +25,12 @@ kernlet_status kl_folder_open(const char *path, kl_audience audience, kl_if_abse
                               kl_folder *folder, kernlet_error *error);
 void kl_folder_close(kl_folder *folder);
 
+/* Whether the folder may hold this source for some target. One system call, and no trust. */
+bool kl_folder_has_shelf(const char *path, const kl_key *key);
+
+/* Replaces the contents of `file`. False if it is unreadable, or any user may write to it. */
+bool kl_folder_read_file(const kl_folder *folder, const char *name, kl_buffer *file);
+
 /* False if the entry is absent, unreadable or damaged. `entry` points into `file`. */
 bool kl_folder_read(const kl_folder *folder, const kl_key *key, kl_buffer *file, kl_entry *entry);
 
@@ -33,6 +40,9 @@ void kl_folder_touch(const kl_folder *folder, const kl_key *key);
 /* Readers see the whole entry or none of it. */
 kernlet_status kl_folder_publish(const kl_folder *folder, const kl_entry *entry, int64_t *out_bytes,
                                  kernlet_error *error);
+
+/* Removes the entry, and its shelf if that is then empty. Returns 0 or an errno value. */
+int kl_folder_remove(const kl_folder *folder, const kl_key *key);
 
 /* Writes to a file that will then hold `final_size` bytes. Returns 0 or an errno value. */
 int kl_write_all(int descriptor, const char *bytes, size_t length, int64_t final_size);

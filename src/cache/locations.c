@@ -21,7 +21,7 @@ static bool add_path(kl_locations *locations, const char *start, size_t length, 
     return !path.failed;
 }
 
-static bool add_read_only(kl_locations *locations, const char *list)
+static bool add_read_only(kl_locations *locations, const char *list, const char *bundled)
 {
     while (list && *list) {
         const size_t length = strcspn(list, ":");
@@ -29,6 +29,8 @@ static bool add_read_only(kl_locations *locations, const char *list)
             return false;
         list += length + (list[length] == ':');
     }
+    if (*bundled && !add_path(locations, bundled, strlen(bundled), ""))
+        return false;
     locations->read_only_count = locations->count;
     return true;
 }
@@ -53,11 +55,12 @@ static const char *option_or_variable(const char *option, const char *variable)
     return option ? option : secure_getenv(variable);
 }
 
-bool kl_locations_find(const kernlet_context_options *options, kl_locations *locations)
+bool kl_locations_find(const kernlet_context_options *options, const char *bundled,
+                       kl_locations *locations)
 {
     *locations = (kl_locations){0};
-    return add_read_only(locations,
-                         option_or_variable(options->cache_path, "KERNLET_CACHE_PATH")) &&
+    return add_read_only(locations, option_or_variable(options->cache_path, "KERNLET_CACHE_PATH"),
+                         bundled) &&
            add_writable(locations, option_or_variable(options->cache_dir, "KERNLET_CACHE_DIR"));
 }
 

@@ -12,8 +12,10 @@ typedef struct kl_locations {
     size_t read_only_count;
 } kl_locations;
 
-/* False if out of memory. Either way, release `locations`. */
-bool kl_locations_find(const kernlet_context_options *options, kl_locations *locations);
+/* `bundled` is the installation's own folder, or "". False if out of memory. Either way, release
+ * `locations`. */
+bool kl_locations_find(const kernlet_context_options *options, const char *bundled,
+                       kl_locations *locations);
 void kl_locations_release(kl_locations *locations);
 
 /* NULL if there is none. */

@@ -60,6 +60,14 @@ kernlet_status kl_fail_as_missing(const kl_recipe *recipe, int32_t gpu, const ch
     /* Leaves room in the message for the reason. */
     enum { MAX_ENTRY_LENGTH = 600 };
 
+    const char *also = *obstacle ? "\nAlso, " : "";
+    if (!recipe->op)
+        return KL_FAIL(
+            error, KERNLET_ERROR_NOT_CACHED,
+            "the evaluator is in no cache; 'kernlet precompile --evaluator --arch sm_%d' "
+            "makes it.\nIt was not compiled now: %s%s%s",
+            gpu, reason, also, obstacle);
+
     kl_buffer entry = {0};
     print_manifest_entry(&entry, recipe, true);
     if (entry.length > MAX_ENTRY_LENGTH) {
@@ -72,7 +80,7 @@ kernlet_status kl_fail_as_missing(const kl_recipe *recipe, int32_t gpu, const ch
             : KL_FAIL(error, KERNLET_ERROR_NOT_CACHED,
                       "this kernel is in no cache. Add this entry to the manifest and precompile "
                       "it for sm_%d:\n  %s\nIt was not compiled now: %s%s%s",
-                      gpu, entry.data, reason, *obstacle ? "\nAlso, " : "", obstacle);
+                      gpu, entry.data, reason, also, obstacle);
     kl_buffer_release(&entry);
     return status;
 }

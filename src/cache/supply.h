@@ -2,14 +2,16 @@
 #ifndef KL_CACHE_SUPPLY_H
 #define KL_CACHE_SUPPLY_H
 
+#include "cache/hash.h"
 #include "compiler/compiler.h"
 
 /* A context's cache folders, compiler and statistics. Threads may share it. */
 typedef struct kl_supply kl_supply;
 
-/* Reads the environment now, and touches no file until it is first used. */
+/* Reads the environment now, and writes no file until it is first used. */
 kernlet_status kl_supply_open(const kernlet_context_options *options, kl_supply **out_supply,
                               kernlet_error *error);
+/* Stops the errands that are still running, and does not wait for them. */
 void kl_supply_close(kl_supply *supply);
 kl_compiler *kl_supply_compiler(kl_supply *supply);
 
@@ -22,8 +24,8 @@ kernlet_status kl_supply_describe(kl_supply *supply, int32_t topic, kl_buffer *t
 
 /* What the user asked for. It is no part of the key; it lets a cache be exported as a manifest. */
 typedef struct kl_recipe {
-    kernlet_op op; /* 0 for the evaluator, which needs only `math` and `variant`. */
-    const char *op_name;
+    kernlet_op op;       /* 0 for the evaluator, which needs only `math` and `variant`. */
+    const char *op_name; /* A constant. */
     int32_t math;
     const char *variant;
     const char *parameters;
@@ -37,31 +39,44 @@ typedef struct kl_recipe {
 typedef struct kl_order {
     const kl_buffer *source;
     kl_recipe recipe;
+    kl_key digest; /* Of the source and the options. */
 } kl_order;
 
-typedef struct kl_key {
-    uint8_t bytes[32];
-} kl_key;
+/* A shorter text that determines the source will do, if `source` is replaced before compiling. */
+kl_order kl_order_of(const kl_buffer *source, const kl_recipe *recipe);
 
-/* SHA-256 of the source, the target and the options. It needs no NVRTC. */
+/* The digest, with the target in its last two bytes. It needs no NVRTC. */
 kl_key kl_order_key(const kl_order *order, kl_arch arch);
 
 /* A GPU that code is wanted for. */
 typedef struct kl_consumer {
     int32_t arch;           /* 90 for compute capability 9.0. */
     int32_t driver_version; /* 13000 for 13.0. */
-    /* Given a verified image that ends in a NUL. KERNLET_ERROR_COMPILE means that the driver
-     * refused it, and the search goes on; any other failure ends the search. */
-    kernlet_status (*load)(void *user, const kl_buffer *image, kernlet_error *error);
+    /* Given a verified image that ends in a NUL. KERNLET_ERROR_COMPILE means that it was refused,
+     * and the search goes on; any other failure ends the search. */
+    kernlet_status (*load)(void *user, const kl_code *code, kernlet_error *error);
     void *user;
+    int32_t compile; /* KERNLET_COMPILE_*, of which only NEVER matters here. 0: the context's. */
 } kl_consumer;
 
 /*
- * Offers cached images until one loads: the exact target, compatible ones, then PTX. Failing that,
- * compiles and stores one. A cache failure never fails the call.
+ * Offers cached images until one loads: the exact target, compatible ones, then PTX. It counts a
+ * hit or a miss, and never reads the source. A miss costs one system call for each folder.
  */
+kernlet_status kl_supply_find(kl_supply *supply, const kl_order *order, const kl_consumer *consumer,
+                              bool *out_found, kernlet_error *error);
+
+/* Finds an image, or else compiles and stores one. A cache failure never fails the call. */
 kernlet_status kl_supply_deliver(kl_supply *supply, const kl_order *order,
                                  const kl_consumer *consumer, kernlet_error *error);
+
+enum { KL_NO_NVRTC = 0, KL_UNKNOWN_NVRTC = -1 /* The worker failed. */ };
+
+/*
+ * The version of the NVRTC that would compile for this GPU, or one of the above. A worker is asked
+ * only if the writable cache has no record of the libraries that are now installed.
+ */
+int32_t kl_supply_nvrtc_version(kl_supply *supply, const kl_consumer *consumer);
 
 /* Whether the folder at `path` (NULL: the writable cache) holds a sound entry for exactly this
  * target. */

@@ -35,27 +35,49 @@ typedef struct inventory {
 
 typedef enum sweep { KEEP_TEMPORARIES, SWEEP_ABANDONED, SWEEP_ALL } sweep;
 
+static void note_entry(const kl_folder *folder, const char *shelf, const char *file,
+                       inventory *found)
+{
+    item next;
+    char name[KL_ENTRY_NAME_SIZE];
+    struct stat about;
+    if (!kl_entry_name_parse(shelf, file, &next.key) ||
+        fstatat(folder->descriptor, kl_entry_name(&next.key, name), &about, 0) != 0 ||
+        S_ISDIR(about.st_mode))
+        return;
+    next.bytes = about.st_size;
+    next.last_used = about.st_mtim;
+    kl_buffer_append(&found->storage, &next, sizeof next);
+    found->bytes += next.bytes;
+}
+
+/* Returns how many entries are on the shelf. */
+static size_t note_shelf(const kl_folder *folder, const char *shelf, inventory *found)
+{
+    const size_t before = found->storage.length;
+    struct dirent **files = NULL;
+    const int count = scandirat(folder->descriptor, shelf, &files, NULL, NULL);
+    found->storage.failed |= count < 0 && errno == ENOMEM;
+    for (int i = 0; i < count; i++) {
+        note_entry(folder, shelf, files[i]->d_name, found);
+        free(files[i]);
+    }
+    free(files);
+    return (found->storage.length - before) / sizeof(item);
+}
+
 static void note_file(const kl_folder *folder, const char *name, sweep temporaries,
                       inventory *found)
 {
-    item next;
-    const bool is_entry = kl_entry_name_parse(name, &next.key);
-    const bool is_temporary = strncmp(name, KL_TEMPORARY_PREFIX, strlen(KL_TEMPORARY_PREFIX)) == 0;
+    const bool is_shelf = kl_is_shelf_name(name);
+    const bool is_leftover =
+        is_shelf ? note_shelf(folder, name, found) == 0
+                 : strncmp(name, KL_TEMPORARY_PREFIX, strlen(KL_TEMPORARY_PREFIX)) == 0;
     struct stat about;
-    if (!(is_entry || is_temporary) || fstatat(folder->descriptor, name, &about, 0) != 0 ||
-        S_ISDIR(about.st_mode))
-        return;
-
-    if (is_entry) {
-        next.bytes = about.st_size;
-        next.last_used = about.st_mtim;
-        kl_buffer_append(&found->storage, &next, sizeof next);
-        found->bytes += next.bytes;
-    } else if (temporaries == SWEEP_ALL ||
-               (temporaries == SWEEP_ABANDONED &&
-                time(NULL) - about.st_mtime > ABANDONED_AFTER_SECONDS)) {
-        unlinkat(folder->descriptor, name, 0);
-    }
+    if (is_leftover && temporaries != KEEP_TEMPORARIES &&
+        fstatat(folder->descriptor, name, &about, 0) == 0 &&
+        (temporaries == SWEEP_ALL || time(NULL) - about.st_mtime > ABANDONED_AFTER_SECONDS))
+        unlinkat(folder->descriptor, name, is_shelf ? AT_REMOVEDIR : 0);
 }
 
 /* Finds kernlet's entries, in the order that `compare` gives. The caller releases `storage`. */
@@ -69,6 +91,8 @@ static kernlet_status take_inventory(const kl_folder *folder, sweep temporaries,
 
     struct dirent **files = NULL;
     const int count = scandirat(folder->descriptor, ".", &files, NULL, NULL);
+    if (count < 0 && errno == ENOMEM)
+        return KL_OUT_OF_MEMORY(error);
     if (count < 0)
         return KL_FAIL(error, KERNLET_ERROR_FILE, "cannot read the cache folder %s: %s",
                        folder->path, strerror(errno));
@@ -89,7 +113,9 @@ static kernlet_status take_inventory(const kl_folder *folder, sweep temporaries,
 
 static int by_name(const void *left, const void *right)
 {
-    return memcmp(&((const item *)left)->key, &((const item *)right)->key, sizeof(kl_key));
+    char names[2][KL_ENTRY_NAME_SIZE];
+    return strcmp(kl_entry_name(&((const item *)left)->key, names[0]),
+                  kl_entry_name(&((const item *)right)->key, names[1]));
 }
 
 static int by_last_use(const void *left, const void *right)
@@ -159,14 +185,12 @@ typedef struct removal {
 /* Leaves a negative size in the item, to mark it as dealt with. */
 static void remove_item(removal *work, item *doomed)
 {
-    char name[KL_ENTRY_NAME_SIZE];
-    const bool removed =
-        unlinkat(work->folder->descriptor, kl_entry_name(&doomed->key, name), 0) == 0;
-    if (removed || errno == ENOENT)
+    const int failure = kl_folder_remove(work->folder, &doomed->key);
+    if (!failure || failure == ENOENT)
         work->found.bytes -= doomed->bytes;
     else
-        work->failure = errno;
-    work->count += removed;
+        work->failure = failure;
+    work->count += !failure;
     doomed->bytes = -1;
 }
 
@@ -205,6 +229,8 @@ kernlet_status kl_folder_prune(const kl_folder *folder, int64_t max_bytes, int64
         remove_oldest(&work, max_bytes);
         kl_folder_forget_usage(folder);
     }
+    if (max_bytes == 0 && folder->descriptor >= 0)
+        unlinkat(folder->descriptor, KL_NVRTC_RECORD_NAME, 0);
     kl_buffer_release(&work.found.storage);
     *out_removed = work.count;
     if (work.failure)

@@ -1,4 +1,4 @@
-add_executable(kernlet_worker worker.c nvrtc_loader.c ../base/buffer.c)
+add_executable(kernlet_worker worker.c nvrtc_loader.c nvrtc_places.c ../base/buffer.c)
 set_target_properties(kernlet_worker PROPERTIES OUTPUT_NAME kernlet-worker EXPORT_NAME worker
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/kernlet)
 target_include_directories(kernlet_worker PRIVATE
@@ -9,7 +9,7 @@ target_link_libraries(kernlet_worker PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(kernlet_worker PRIVATE -fno-sanitize=all)
 target_link_options(kernlet_worker PRIVATE -fno-sanitize=all)
 
-kernlet_part(compiler compiler.c exchange.c target.c)
+kernlet_part(compiler compiler.c exchange.c nvrtc_places.c survey.c target.c)
 target_compile_definitions(kernlet_compiler PRIVATE
     KL_VERSION="${PROJECT_VERSION}" KL_WORKER_FROM_LIBDIR="${worker_from_libdir}")
 add_dependencies(kernlet_compiler kernlet_worker)

@@ -12,11 +12,13 @@
 #include "base/error.h"
 #include "base/util.h"
 #include "compiler/exchange.h"
+#include "compiler/nvrtc_places.h"
+#include "compiler/survey.h"
 
 enum { DEFAULT_TIMEOUT_MS = 120000, OLDEST_ARCH_OF_CUDA_13 = 75 };
 
 struct kl_compiler {
-    int64_t timeout_ms;
+    kl_terms terms;
     char nvrtc[KL_PATH_SIZE];  /* "" for a search. */
     char worker[KL_PATH_SIZE]; /* "" for a search from `home`. */
     char home[KL_PATH_SIZE];   /* The folder of the library or program that holds this code. */
@@ -31,6 +33,10 @@ static void find_home(char home[KL_PATH_SIZE])
     struct link_map *object = NULL;
     const bool is_library =
         dladdr1(worker_folders, &info, (void **)&object, RTLD_DL_LINKMAP) && object->l_name[0];
+    /* Background threads outlive a context, so dlclose() must not unmap a plug-in that links the
+     * static library. */
+    if (is_library)
+        dlopen(object->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
     if (realpath(is_library ? object->l_name : "/proc/self/exe", home))
         *strrchr(home, '/') = '\0';
     else
@@ -53,7 +59,7 @@ kernlet_status kl_compiler_open(const kernlet_context_options *options, kl_compi
     kl_compiler *compiler = calloc(1, sizeof *compiler);
     if (!compiler)
         return KL_OUT_OF_MEMORY(error);
-    compiler->timeout_ms =
+    compiler->terms.timeout_ms =
         options->compile_timeout_ms > 0 ? options->compile_timeout_ms : DEFAULT_TIMEOUT_MS;
     find_home(compiler->home);
 
@@ -70,6 +76,58 @@ kernlet_status kl_compiler_open(const kernlet_context_options *options, kl_compi
 
 void kl_compiler_close(kl_compiler *compiler) { free(compiler); }
 
+/* The application may call setenv() at any time, so the environment follows the copy in one block.
+ */
+kl_compiler *kl_compiler_for_background(const kl_compiler *compiler,
+                                        const atomic_bool *is_cancelled)
+{
+    size_t count = 0;
+    size_t text_bytes = 0;
+    for (; environ && environ[count]; count++)
+        text_bytes += strlen(environ[count]) + 1;
+    kl_compiler *copy = malloc(sizeof *copy + (count + 1) * sizeof(char *) + text_bytes);
+    if (!copy)
+        return NULL;
+
+    char **variables = (char **)(copy + 1);
+    char *next = (char *)(variables + count + 1);
+    for (size_t i = 0; i < count; i++) {
+        variables[i] = next;
+        next = stpcpy(next, environ[i]) + 1;
+    }
+    variables[count] = NULL;
+    *copy = *compiler;
+    copy->terms.environment = variables;
+    copy->terms.is_cancelled = is_cancelled;
+    return copy;
+}
+
+static bool resolve(const char *folder, const char *below, const char *name,
+                    char path[KL_PATH_SIZE])
+{
+    char candidate[KL_PATH_SIZE];
+    return folder[0] &&
+           snprintf(candidate, sizeof candidate, "%s/%s%s", folder, below, name) < KL_PATH_SIZE &&
+           realpath(candidate, path);
+}
+
+const char *kl_compiler_bundled_cache(const kl_compiler *compiler, char path[KL_PATH_SIZE])
+{
+    char named[KL_PATH_SIZE];
+    bool found = false;
+    if (realpath(compiler->worker, named)) {
+        *strrchr(named, '/') = '\0';
+        found = resolve(named, "", "cache", path);
+    } else {
+        /* Backwards, since a folder of this name beside a program may well be the program's own. */
+        for (size_t i = KL_COUNT_OF(worker_folders); i-- > 0 && !found;)
+            found = resolve(compiler->home, worker_folders[i], "cache", path);
+    }
+    if (!found)
+        path[0] = '\0';
+    return path;
+}
+
 static kernlet_status find_worker(const kl_compiler *compiler, char path[KL_PATH_SIZE],
                                   kernlet_error *error)
 {
@@ -79,13 +137,9 @@ static kernlet_status find_worker(const kl_compiler *compiler, char path[KL_PATH
                            compiler->worker, strerror(errno));
         return KERNLET_OK;
     }
-    for (size_t i = 0; compiler->home[0] && i < KL_COUNT_OF(worker_folders); i++) {
-        char candidate[KL_PATH_SIZE];
-        if (snprintf(candidate, sizeof candidate, "%s/%skernlet-worker", compiler->home,
-                     worker_folders[i]) < KL_PATH_SIZE &&
-            realpath(candidate, path))
+    for (size_t i = 0; i < KL_COUNT_OF(worker_folders); i++)
+        if (resolve(compiler->home, worker_folders[i], "kernlet-worker", path))
             return KERNLET_OK;
-    }
     return KL_FAIL(error, KERNLET_ERROR_COMPILE,
                    "the program kernlet-worker is in neither %s nor %s/" KL_WORKER_FROM_LIBDIR
                    "; install it there, or name it in the context option 'worker'",
@@ -128,14 +182,14 @@ typedef struct task {
     const kl_buffer *source; /* NULL only asks about NVRTC. */
     kl_arch arch;
     int32_t math;
-    int32_t driver_version; /* 0 where no GPU is involved. */
+    int32_t preferred_major;
     kl_reply reply;
 } task;
 
-static int32_t preferred_major(const task *work)
+int32_t kl_preferred_nvrtc(int32_t arch, int32_t driver_version)
 {
-    const bool old_driver = work->driver_version > 0 && work->driver_version < 13000;
-    const bool old_gpu = work->source && work->arch.number < OLDEST_ARCH_OF_CUDA_13;
+    const bool old_driver = driver_version > 0 && driver_version < 13000;
+    const bool old_gpu = arch > 0 && arch < OLDEST_ARCH_OF_CUDA_13;
     return old_driver || old_gpu ? 12 : 13;
 }
 
@@ -151,7 +205,7 @@ static kernlet_status run(const kl_compiler *compiler, task *work, kl_buffer *re
 
     kl_request request = {.greeting = KL_GREETING,
                           .source_length = work->source ? (int32_t)work->source->length : 0,
-                          .preferred_major = preferred_major(work),
+                          .preferred_major = work->preferred_major,
                           .arch = work->arch.number,
                           .is_ptx = work->arch.is_ptx};
     kl_arch_name(work->arch, request.target);
@@ -160,8 +214,8 @@ static kernlet_status run(const kl_compiler *compiler, task *work, kl_buffer *re
 
     kl_buffer payload = {0};
     kernlet_status status =
-        kl_exchange(worker, compiler->timeout_ms, &request,
-                    work->source ? work->source->data : NULL, &work->reply, &payload, error);
+        kl_exchange(worker, &compiler->terms, &request, work->source ? work->source->data : NULL,
+                    &work->reply, &payload, error);
     if (status == KERNLET_OK)
         status = judge(&request, &work->reply, &payload, error);
     else
@@ -192,7 +246,10 @@ kernlet_status kl_compile(kl_compiler *compiler, const kl_buffer *source, kl_arc
                           int32_t math, kl_buffer *image, int32_t *out_version,
                           kernlet_error *error)
 {
-    task work = {.source = source, .arch = arch, .math = math};
+    task work = {.source = source,
+                 .arch = arch,
+                 .math = math,
+                 .preferred_major = kl_preferred_nvrtc(arch.number, 0)};
     KL_TRY(run_or_fail(compiler, &work, image, error));
     if (out_version)
         *out_version = work.reply.version;
@@ -216,8 +273,10 @@ kernlet_status kl_compile_for_gpu(kl_compiler *compiler, const kl_buffer *source
                                   int32_t driver_version, int32_t math, kl_code *code,
                                   kernlet_error *error)
 {
-    task work = {
-        .source = source, .arch = {gpu, false}, .math = math, .driver_version = driver_version};
+    task work = {.source = source,
+                 .arch = {gpu, false},
+                 .math = math,
+                 .preferred_major = kl_preferred_nvrtc(gpu, driver_version)};
     kernlet_status status = run(compiler, &work, &code->image, error);
     if (work.reply.outcome == KL_OUTCOME_UNKNOWN_ARCH) {
         if (!choose_substitute(&work.reply, gpu, &work.arch))
@@ -233,6 +292,37 @@ kernlet_status kl_compile_for_gpu(kl_compiler *compiler, const kl_buffer *source
     return status;
 }
 
+kernlet_status kl_compiler_identify(const kl_compiler *compiler, int32_t preferred_major,
+                                    int32_t *out_version, char path[KL_PATH_SIZE])
+{
+    task work = {.preferred_major = preferred_major};
+    kl_buffer loaded = {0};
+    const kernlet_status status = run(compiler, &work, &loaded, NULL);
+    if (status == KERNLET_OK)
+        snprintf(path, KL_PATH_SIZE, "%s", loaded.data);
+    *out_version = work.reply.version;
+    kl_buffer_release(&loaded);
+    return status;
+}
+
+void kl_compiler_survey(const kl_compiler *compiler, int32_t preferred_major, const char *loaded,
+                        kl_buffer *facts)
+{
+    char worker[KL_PATH_SIZE];
+    if (find_worker(compiler, worker, NULL) != KERNLET_OK)
+        return;
+    kl_buffer paths = {0};
+    if (compiler->nvrtc[0])
+        kl_buffer_append(&paths, compiler->nvrtc, strlen(compiler->nvrtc) + 1);
+    else
+        kl_nvrtc_candidates(preferred_major, worker, &paths);
+    for (size_t at = 0; at < paths.length; at += strlen(paths.data + at) + 1)
+        kl_survey_library(paths.data + at, facts);
+    kl_survey_library(loaded, facts);
+    facts->failed |= paths.failed;
+    kl_buffer_release(&paths);
+}
+
 kernlet_status kl_compiler_describe(kl_compiler *compiler, int32_t topic, kl_buffer *text,
                                     kernlet_error *error)
 {
@@ -241,7 +331,7 @@ kernlet_status kl_compiler_describe(kl_compiler *compiler, int32_t topic, kl_buf
         KL_TRY(find_worker(compiler, worker, error));
         kl_buffer_print(text, "%s", worker);
     } else {
-        task work = {0};
+        task work = {.preferred_major = kl_preferred_nvrtc(0, 0)};
         kl_buffer path = {0};
         KL_TRY(run_or_fail(compiler, &work, &path, error));
         if (topic == KERNLET_INFO_NVRTC)

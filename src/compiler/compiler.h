@@ -2,6 +2,8 @@
 #ifndef KL_COMPILER_COMPILER_H
 #define KL_COMPILER_COMPILER_H
 
+#include <stdatomic.h>
+
 #include "base/buffer.h"
 #include "kernlet.h"
 
@@ -11,6 +13,19 @@ typedef struct kl_compiler kl_compiler;
 kernlet_status kl_compiler_open(const kernlet_context_options *options, kl_compiler **out_compiler,
                                 kernlet_error *error);
 void kl_compiler_close(kl_compiler *compiler);
+
+/*
+ * A copy for a thread that the application knows nothing of. Its workers get the environment as it
+ * is now, are spared the terminal's signals, and are stopped once `*is_cancelled`. NULL if out of
+ * memory.
+ */
+kl_compiler *kl_compiler_for_background(const kl_compiler *compiler,
+                                        const atomic_bool *is_cancelled);
+
+enum { KL_PATH_SIZE = 4096 };
+
+/* Returns `path`: the read-only cache that is installed beside the worker, or "". */
+const char *kl_compiler_bundled_cache(const kl_compiler *compiler, char path[KL_PATH_SIZE]);
 
 /* What code is compiled for: {90, false} is a cubin for sm_90, {90, true} PTX for compute_90. */
 typedef struct kl_arch {
@@ -47,6 +62,17 @@ typedef struct kl_code {
 kernlet_status kl_compile_for_gpu(kl_compiler *compiler, const kl_buffer *source, int32_t gpu,
                                   int32_t driver_version, int32_t math, kl_code *code,
                                   kernlet_error *error);
+
+/* The major version that is tried first. Either argument is 0 where it is not known. */
+int32_t kl_preferred_nvrtc(int32_t arch, int32_t driver_version);
+
+/* Asks a worker which NVRTC it loads. KERNLET_ERROR_NOT_CACHED if either is missing. */
+kernlet_status kl_compiler_identify(const kl_compiler *compiler, int32_t preferred_major,
+                                    int32_t *out_version, char path[KL_PATH_SIZE]);
+
+/* Appends facts that change whenever a worker that loaded `loaded` might now load another NVRTC. */
+void kl_compiler_survey(const kl_compiler *compiler, int32_t preferred_major, const char *loaded,
+                        kl_buffer *facts);
 
 /* Answers KERNLET_INFO_NVRTC, KERNLET_INFO_ARCHITECTURES or KERNLET_INFO_WORKER. */
 kernlet_status kl_compiler_describe(kl_compiler *compiler, int32_t topic, kl_buffer *text,

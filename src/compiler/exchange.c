@@ -15,11 +15,20 @@
 #include "base/error.h"
 #include "base/util.h"
 
-enum { MAX_PAYLOAD_BYTES = 256 << 20, NO_EXIT_STATUS = -1 };
+enum { MAX_PAYLOAD_BYTES = 256 << 20, NO_EXIT_STATUS = -1, CANCEL_CHECK_MS = 20 };
 
-typedef enum progress { ON_TRACK, HUNG_UP, TIMED_OUT, OTHER_VERSION, RUBBISH, NO_MEMORY } progress;
+typedef enum progress {
+    ON_TRACK,
+    HUNG_UP,
+    TIMED_OUT,
+    CANCELLED,
+    OTHER_VERSION,
+    RUBBISH,
+    NO_MEMORY
+} progress;
 
 typedef struct session {
+    const kl_terms *terms;
     pid_t pid;
     int socket;
     int64_t deadline_ms;
@@ -37,7 +46,7 @@ static int move_above_standard_streams(int descriptor)
 
 /* Returns 0 or an errno value, as do the next two. */
 static int spawn_with_default_signals(const char *path, const posix_spawn_file_actions_t *actions,
-                                      pid_t *out_pid)
+                                      session *worker)
 {
     posix_spawnattr_t attributes;
     int failure = posix_spawnattr_init(&attributes);
@@ -53,15 +62,19 @@ static int spawn_with_default_signals(const char *path, const posix_spawn_file_a
     sigdelset(&signals, SIGINT);
     sigdelset(&signals, SIGQUIT);
     posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    /* Ctrl-C is for what the application is waiting on, so it must not reach the background. */
+    const kl_terms *terms = worker->terms;
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
+                                              (terms->is_cancelled ? POSIX_SPAWN_SETPGROUP : 0));
 
     char *const arguments[] = {(char *)path, NULL};
-    failure = posix_spawn(out_pid, path, actions, &attributes, arguments, environ);
+    failure = posix_spawn(&worker->pid, path, actions, &attributes, arguments,
+                          terms->environment ? terms->environment : environ);
     posix_spawnattr_destroy(&attributes);
     return failure;
 }
 
-static int spawn(const char *path, int socket, pid_t *out_pid)
+static int spawn(const char *path, int socket, session *worker)
 {
     posix_spawn_file_actions_t actions;
     int failure = posix_spawn_file_actions_init(&actions);
@@ -71,7 +84,7 @@ static int spawn(const char *path, int socket, pid_t *out_pid)
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO && !failure; stream++)
         failure = posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
     if (!failure)
-        failure = spawn_with_default_signals(path, &actions, out_pid);
+        failure = spawn_with_default_signals(path, &actions, worker);
     posix_spawn_file_actions_destroy(&actions);
     return failure;
 }
@@ -85,7 +98,7 @@ static int start(const char *path, session *worker)
     const int ours = move_above_standard_streams(ends[0]);
     const int theirs = move_above_standard_streams(ends[1]);
 
-    const int failure = ours < 0 || theirs < 0 ? EMFILE : spawn(path, theirs, &worker->pid);
+    const int failure = ours < 0 || theirs < 0 ? EMFILE : spawn(path, theirs, worker);
     if (theirs >= 0)
         close(theirs);
     if (failure && ours >= 0)
@@ -112,8 +125,11 @@ static progress transfer(const session *worker, short direction, void *bytes, si
         const int64_t left_ms = worker->deadline_ms - milliseconds();
         if (left_ms <= 0)
             return TIMED_OUT;
+        const atomic_bool *is_cancelled = worker->terms->is_cancelled;
+        if (is_cancelled && *is_cancelled)
+            return CANCELLED;
         struct pollfd ready = {.fd = worker->socket, .events = direction};
-        poll(&ready, 1, (int)kl_min(left_ms, INT_MAX));
+        poll(&ready, 1, (int)kl_min(left_ms, is_cancelled ? CANCEL_CHECK_MS : INT_MAX));
     }
     return ON_TRACK;
 }
@@ -149,7 +165,7 @@ static progress converse(const session *worker, const kl_request *request, const
     if (state == ON_TRACK)
         state = transfer(worker, POLLOUT, (void *)source, (size_t)request->source_length);
     /* A worker that stopped listening may have said why. */
-    return state == TIMED_OUT ? state : receive_reply(worker, reply, payload);
+    return state == TIMED_OUT || state == CANCELLED ? state : receive_reply(worker, reply, payload);
 }
 
 /* There is no exit status where the application ignores SIGCHLD or reaps children itself. */
@@ -177,12 +193,15 @@ static kernlet_status describe_death(const char *path, int status, kernlet_error
                    WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
 }
 
-kernlet_status kl_exchange(const char *path, int64_t timeout_ms, const kl_request *request,
+kernlet_status kl_exchange(const char *path, const kl_terms *terms, const kl_request *request,
                            const char *source, kl_reply *reply, kl_buffer *payload,
                            kernlet_error *error)
 {
-    session worker = {.deadline_ms = milliseconds() + kl_min(timeout_ms, INT64_MAX / 2)};
+    session worker = {.terms = terms,
+                      .deadline_ms = milliseconds() + kl_min(terms->timeout_ms, INT64_MAX / 2)};
     const int failure = start(path, &worker);
+    if (failure == ENOMEM)
+        return KL_OUT_OF_MEMORY(error);
     if (failure)
         return KL_FAIL(error, KERNLET_ERROR_COMPILE, "cannot start the worker %s: %s", path,
                        strerror(failure));
@@ -198,7 +217,9 @@ kernlet_status kl_exchange(const char *path, int64_t timeout_ms, const kl_reques
         return KL_FAIL(error, KERNLET_ERROR_COMPILE,
                        "the worker %s did not answer within %" PRId64
                        " ms and was stopped; the option compile_timeout_ms sets this limit",
-                       path, timeout_ms);
+                       path, terms->timeout_ms);
+    case CANCELLED:
+        return KL_FAIL(error, KERNLET_ERROR_COMPILE, "the context closed during the compile");
     case OTHER_VERSION:
         return KL_FAIL(error, KERNLET_ERROR_COMPILE,
                        "the worker %s is %s, but the library is " KL_GREETING

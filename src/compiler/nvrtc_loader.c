@@ -1,40 +1,16 @@
 #include "compiler/nvrtc_loader.h"
 
 #include <dlfcn.h>
-#include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/util.h"
+#include "compiler/nvrtc_places.h"
 
 #define HOW_TO_GET_NVRTC                                                                           \
     "install the CUDA toolkit, conda's cuda-nvrtc, or pip's nvidia-cuda-nvrtc (for CUDA 12, "      \
     "nvidia-cuda-nvrtc-cu12), or set KERNLET_NVRTC to the library's path"
-
-#define WHEEL "/nvidia/{cu13,cuda_nvrtc}/lib"
-#define PYTHON_WHEEL "/lib/python3*/{site,dist}-packages" WHEEL
-
-typedef enum place_root { ROOT_LOADER, ROOT_WORKER, ROOT_VARIABLE, ROOT_SYSTEM } place_root;
-
-/* In order of preference. A wheel beside kernlet's own was installed for it, so it comes first. */
-static const struct {
-    place_root root;
-    const char *variable;
-    const char *pattern;
-} places[] = {
-    {ROOT_WORKER, NULL, "/{..,../..}" WHEEL},
-    {ROOT_LOADER, NULL, NULL},
-    {ROOT_VARIABLE, "CUDA_HOME", "/{lib64,lib}"},
-    {ROOT_VARIABLE, "CUDA_PATH", "/{lib64,lib}"},
-    {ROOT_VARIABLE, "VIRTUAL_ENV", PYTHON_WHEEL},
-    {ROOT_VARIABLE, "CONDA_PREFIX", "{/lib," PYTHON_WHEEL "}"},
-    {ROOT_WORKER, NULL, "/../../lib"},
-    {ROOT_SYSTEM, NULL, "/{usr/local/cuda,usr/local/cuda-*,opt/cuda}/lib64"},
-    {ROOT_VARIABLE, "HOME", "/.local" PYTHON_WHEEL},
-    {ROOT_SYSTEM, NULL, "/usr/local" PYTHON_WHEEL},
-};
 
 /* NVRTC opens its builtins by bare name, which misses a sibling that is off the loader's path. */
 static bool load_builtins(const kl_nvrtc *nvrtc, int major, int minor, kl_buffer *problem)
@@ -86,62 +62,20 @@ static bool adopt(void *library, const char *path, kl_nvrtc *nvrtc, kl_buffer *p
     return false;
 }
 
-static bool try_path(const char *path, kl_nvrtc *nvrtc, kl_buffer *problem)
+static bool search(int preferred_major, kl_nvrtc *nvrtc, kl_buffer *problem)
 {
-    void *library = dlopen(path, RTLD_LAZY);
-    return library && adopt(library, path, nvrtc, problem);
-}
-
-static bool try_pattern(const char *root, const char *folders, const char *file, kl_nvrtc *nvrtc,
-                        kl_buffer *problem)
-{
-    kl_buffer pattern = {0};
-    for (; *root; root++)
-        kl_buffer_print(&pattern, "%s%c", strchr("*?[]{},\\", *root) ? "\\" : "", *root);
-    kl_buffer_print(&pattern, "%s/%s", folders, file);
+    char worker[PATH_MAX];
+    kl_buffer paths = {0};
+    kl_nvrtc_candidates(preferred_major, realpath("/proc/self/exe", worker), &paths);
+    problem->failed |= paths.failed;
 
     bool loaded = false;
-    glob_t matches;
-    if (!pattern.failed && glob(pattern.data, GLOB_BRACE, NULL, &matches) == 0) {
-        for (size_t i = 0; i < matches.gl_pathc && !loaded; i++)
-            loaded = try_path(matches.gl_pathv[i], nvrtc, problem);
-        globfree(&matches);
+    for (size_t at = 0; at < paths.length && !loaded; at += strlen(paths.data + at) + 1) {
+        void *library = dlopen(paths.data + at, RTLD_LAZY);
+        loaded = library && adopt(library, paths.data + at, nvrtc, problem);
     }
-    kl_buffer_release(&pattern);
+    kl_buffer_release(&paths);
     return loaded;
-}
-
-static bool search(int major, kl_nvrtc *nvrtc, kl_buffer *problem)
-{
-    char file[32];
-    snprintf(file, sizeof file, "libnvrtc.so.%d", major);
-
-    char worker[PATH_MAX];
-    const char *worker_folder = realpath("/proc/self/exe", worker);
-    if (worker_folder)
-        *strrchr(worker, '/') = '\0';
-
-    for (size_t i = 0; i < KL_COUNT_OF(places); i++) {
-        const char *root = NULL;
-        switch (places[i].root) {
-        case ROOT_LOADER:
-            if (try_path(file, nvrtc, problem))
-                return true;
-            break;
-        case ROOT_WORKER:
-            root = worker_folder;
-            break;
-        case ROOT_VARIABLE:
-            root = secure_getenv(places[i].variable);
-            break;
-        case ROOT_SYSTEM:
-            root = "";
-            break;
-        }
-        if (root && try_pattern(root, places[i].pattern, file, nvrtc, problem))
-            return true;
-    }
-    return false;
 }
 
 bool kl_nvrtc_load(const char *named, int preferred_major, kl_nvrtc *nvrtc, kl_buffer *problem)
@@ -153,8 +87,7 @@ bool kl_nvrtc_load(const char *named, int preferred_major, kl_nvrtc *nvrtc, kl_b
         else if (adopt(library, named, nvrtc, problem))
             return true;
     } else {
-        if (search(preferred_major, nvrtc, problem) ||
-            search(preferred_major == 12 ? 13 : 12, nvrtc, problem))
+        if (search(preferred_major, nvrtc, problem))
             return true;
         if (problem->length == 0)
             kl_buffer_print(problem, "NVRTC (libnvrtc.so.13 or libnvrtc.so.12) was not found");

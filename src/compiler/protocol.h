@@ -11,8 +11,7 @@
 enum {
     KL_WORKER_SOCKET = 3, /* Not standard output, to which any loaded library may print. */
     KL_GREETING_SIZE = 48,
-    KL_MAX_ARCHS = 64,
-    KL_PATH_SIZE = 4096
+    KL_MAX_ARCHS = 64
 };
 
 /* Followed by the source. With no source, the worker only reports on NVRTC. */

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <malloc.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -191,6 +192,9 @@ int main(void)
         pthread_attr_setstacksize(&attributes, STACK_BYTES) != 0 ||
         pthread_create(&thread, &attributes, serve, NULL) != 0)
         serve(NULL);
-    pthread_join(thread, NULL);
-    return 1;
+    /* The application may have died before the prctl() above, or gone on to exec(). */
+    struct pollfd hang_up = {.fd = KL_WORKER_SOCKET, .events = POLLRDHUP};
+    while (poll(&hang_up, 1, -1) <= 0) {
+    }
+    _exit(1);
 }

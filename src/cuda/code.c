@@ -36,7 +36,7 @@ kernlet_status kl_cuda_code_order(const kl_cuda_code *code, kl_variant variant, 
                                   kl_order *order, kernlet_error *error)
 {
     kl_emit_kernel(code->program, code->family, variant, source);
-    *order = (kl_order){source, code->recipe};
+    *order = kl_order_of(source, &code->recipe);
     order->recipe.variant = kl_variant_names[variant];
     return source->failed ? KL_OUT_OF_MEMORY(error) : KERNLET_OK;
 }

@@ -42,8 +42,9 @@ typedef struct loading {
     int32_t threads;
 } loading;
 
-static kernlet_status load_image(void *user, const kl_buffer *image, kernlet_error *error)
+static kernlet_status load_image(void *user, const kl_code *code, kernlet_error *error)
 {
+    const kl_buffer *image = &code->image;
     const loading *task = user;
     kl_module *module = task->module;
     cu_function function = NULL;

@@ -28,8 +28,8 @@ kernlet_test(cache_faults SOURCES test_faults.c faults.c LIBRARIES ${parts})
 foreach(test compiler cache_lookup cache_upkeep cache_faults)
     add_dependencies(test_${test} fake_nvrtc fake_worker)
 endforeach()
-foreach(call calloc chmod close fchmod fstat fstatat fsync ftruncate mkdir open openat read realloc
-             renameat scandirat unlinkat utimensat write)
+foreach(call calloc chmod close fchmod fstat fstatat fsync ftruncate linkat mkdir mkdirat open openat
+             read realloc renameat scandirat stat unlinkat utimensat write)
     target_link_options(test_cache_faults PRIVATE LINKER:--wrap=${call})
 endforeach()
 

@@ -39,6 +39,10 @@ static int fail(void)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 WRAP(int, mkdir, (const char *path, mode_t mode), (path, mode))
+WRAP(int, mkdirat, (int at, const char *name, mode_t mode), (at, name, mode))
+WRAP(int, stat, (const char *path, struct stat *about), (path, about))
+WRAP(int, linkat, (int at, const char *from, int to_at, const char *to, int how),
+     (at, from, to_at, to, how))
 WRAP(int, chmod, (const char *path, mode_t mode), (path, mode))
 WRAP(int, fchmod, (int file, mode_t mode), (file, mode))
 WRAP(int, fsync, (int file), (file))
@@ -54,10 +58,15 @@ WRAP(int, open, (const char *path, int how, ...), (path, how))
 
 DECLARE(int, openat, (int at, const char *name, int how, ...))
 {
+    const bool is_nameless = (how & O_TMPFILE) == O_TMPFILE;
     va_list arguments;
     va_start(arguments, how);
-    const mode_t mode = how & O_CREAT ? va_arg(arguments, mode_t) : 0;
+    const mode_t mode = how & O_CREAT || is_nameless ? va_arg(arguments, mode_t) : 0;
     va_end(arguments);
+    if (is_nameless && faults.is_like_nfs) {
+        errno = EOPNOTSUPP;
+        return -1;
+    }
     return is_due(false) ? fail() : __real_openat(at, name, how, mode);
 }
 
@@ -84,7 +93,7 @@ DECLARE(int, renameat, (int at, const char *from, int to_at, const char *to))
 
 DECLARE(int, scandirat, (int at, const char *name, void *files, void *filter, void *compare))
 {
-    faults.scans++;
+    faults.scans += name[0] == '.';
     return is_due(false) ? fail() : __real_scandirat(at, name, files, filter, compare);
 }
 

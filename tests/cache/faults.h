@@ -12,6 +12,7 @@ typedef struct fault_plan {
     int failure;      /* ENOMEM strikes allocations, and anything else file calls. */
     bool is_lasting;  /* Every later call fails too. */
     bool has_struck;  /* Set by the first failure. */
+    bool is_like_nfs; /* There are no nameless files. */
     bool rename_lies; /* A rename takes place but reports failure, as on NFS. */
     int scans;        /* Counts the readings of a whole folder. */
 } fault_plan;

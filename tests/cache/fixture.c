@@ -147,15 +147,16 @@ kernlet_stats stats_of(const kl_supply *supply)
 
 kl_order order_of(const kl_buffer *source)
 {
-    return (kl_order){source,
-                      {KERNLET_OP_FIND, "find", KERNLET_MATH_IEEE, "flat", "float x[], float t",
-                       "x > t", "", "", ""}};
+    return kl_order_of(source, &(kl_recipe){KERNLET_OP_FIND, "find", KERNLET_MATH_IEEE, "flat",
+                                            "float x[], float t", "x > t", "", "", ""});
 }
 
-static kernlet_status load(void *user, const kl_buffer *image, kernlet_error *error)
+static kernlet_status load(void *user, const kl_code *code, kernlet_error *error)
 {
+    const kl_buffer *image = &code->image;
     fake_gpu *gpu = user;
     gpu->offers++;
+    gpu->compiler_version = code->compiler_version;
     assert_int_equal(strlen(image->data), image->length);
     snprintf(gpu->image, sizeof gpu->image, "%s", image->data);
     if (gpu->offers <= gpu->refusals)
@@ -163,10 +164,17 @@ static kernlet_status load(void *user, const kl_buffer *image, kernlet_error *er
     return gpu->failure ? KL_FAIL(error, gpu->failure, "the GPU failed") : KERNLET_OK;
 }
 
+kl_consumer consumer_of(fake_gpu *gpu)
+{
+    return (kl_consumer){.arch = gpu->arch ? gpu->arch : 90,
+                         .driver_version = gpu->driver_version ? gpu->driver_version : 13000,
+                         .load = load,
+                         .user = gpu};
+}
+
 kernlet_status deliver_order(kl_supply *supply, const kl_order *order, fake_gpu *gpu)
 {
-    const kl_consumer consumer = {gpu->arch ? gpu->arch : 90,
-                                  gpu->driver_version ? gpu->driver_version : 13000, load, gpu};
+    const kl_consumer consumer = consumer_of(gpu);
     return kl_supply_deliver(supply, order, &consumer, &gpu->error);
 }
 

@@ -55,10 +55,12 @@ typedef struct fake_gpu {
     int refusals;           /* How many images to refuse first. */
     kernlet_status failure; /* Returned for the others. */
     int offers;
+    int32_t compiler_version;
     char image[512]; /* The start of the latest image. */
     kernlet_error error;
 } fake_gpu;
 
+kl_consumer consumer_of(fake_gpu *gpu);
 kernlet_status deliver_order(kl_supply *supply, const kl_order *order, fake_gpu *gpu);
 kernlet_status deliver(kl_supply *supply, const char *source, fake_gpu *gpu);
 

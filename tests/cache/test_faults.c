@@ -1,5 +1,6 @@
 /* A cache on a file system that fails, shared by processes that race and die. */
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -56,8 +57,12 @@ static void test_no_failing_file_call_fails_a_delivery(void **state)
     (void)state;
     static const struct {
         int failure;
-        bool is_lasting;
-    } cases[] = {{ESTALE, false}, {EBUSY, false}, {ENOENT, false}, {ENOSPC, true}, {EROFS, true}};
+        bool is_lasting, is_like_nfs;
+    } cases[] = {{ESTALE, false, true},
+                 {EBUSY, false, false},
+                 {ENOENT, false, true},
+                 {ENOSPC, true, false},
+                 {EROFS, true, true}};
     const int descriptors = count_files("/proc/self/fd/*");
 
     for (size_t i = 0; i < KL_COUNT_OF(cases); i++) {
@@ -65,7 +70,8 @@ static void test_no_failing_file_call_fails_a_delivery(void **state)
         for (bool struck = true; struck;) {
             faults = (fault_plan){.countdown = ++call,
                                   .failure = cases[i].failure,
-                                  .is_lasting = cases[i].is_lasting};
+                                  .is_lasting = cases[i].is_lasting,
+                                  .is_like_nfs = cases[i].is_like_nfs};
             const bool worked = miss_hit_and_evict();
             struck = faults.has_struck;
             faults = (fault_plan){0};
@@ -80,12 +86,12 @@ static void test_no_failing_file_call_fails_a_delivery(void **state)
     assert_int_equal(count_files("/proc/self/fd/*"), descriptors);
 }
 
-static void test_a_killed_writer_leaves_no_damage(void **state)
+/* Returns how often half of a temporary file was left. */
+static int kill_a_writer_at_each_call(bool is_like_nfs)
 {
-    (void)state;
     int torn_writes = 0;
     for (int call = 1, status = -SIGKILL; status != 0; call++) {
-        faults = (fault_plan){.countdown = call, .failure = FAULT_KILL};
+        faults = (fault_plan){.countdown = call, .failure = FAULT_KILL, .is_like_nfs = is_like_nfs};
         const int child = start_child(miss_hit_and_evict);
         faults = (fault_plan){0};
         status = finish_child(child);
@@ -93,7 +99,23 @@ static void test_a_killed_writer_leaves_no_damage(void **state)
         torn_writes += count_bytes("cache/.kernlet-new-*") == 128;
         assert_cache_recovers();
     }
-    assert_true(torn_writes > 0);
+    return torn_writes;
+}
+
+static void test_a_killed_writer_leaves_no_damage(void **state)
+{
+    (void)state;
+    assert_true(kill_a_writer_at_each_call(true) > 0);
+}
+
+static void test_a_killed_writer_leaves_no_file_on_a_local_disk(void **state)
+{
+    (void)state;
+    const int nameless = openat(AT_FDCWD, ".", O_WRONLY | O_TMPFILE, 0600);
+    if (nameless < 0)
+        skip();
+    close(nameless);
+    assert_int_equal(kill_a_writer_at_each_call(false), 0);
 }
 
 static void test_precompiling_succeeds_only_with_a_sound_entry(void **state)
@@ -108,7 +130,7 @@ static void test_precompiling_succeeds_only_with_a_sound_entry(void **state)
     for (int call = 1, struck = true; struck; call++) {
         kernlet_error error;
         bool compiled = false;
-        faults = (fault_plan){.countdown = call, .failure = ENOSPC};
+        faults = (fault_plan){.countdown = call, .failure = ENOSPC, .is_like_nfs = true};
         const kernlet_status status =
             kl_supply_stock(supply, &order, arch, "cache", &compiled, &error);
         struck = faults.has_struck;
@@ -125,7 +147,7 @@ static void test_precompiling_succeeds_only_with_a_sound_entry(void **state)
     }
     assert_true(refusals > 5);
 
-    faults = (fault_plan){.rename_lies = true, .failure = ENOENT};
+    faults = (fault_plan){.is_like_nfs = true, .rename_lies = true, .failure = ENOENT};
     assert_true(stock(supply, "code", "sm_90", "cache"));
     faults = (fault_plan){0};
     kl_supply_close(supply);
@@ -233,6 +255,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         IN_SCRATCH(test_no_failing_file_call_fails_a_delivery),
         IN_SCRATCH(test_a_killed_writer_leaves_no_damage),
+        IN_SCRATCH(test_a_killed_writer_leaves_no_file_on_a_local_disk),
         IN_SCRATCH(test_precompiling_succeeds_only_with_a_sound_entry),
         IN_SCRATCH(test_a_failing_allocation_is_survived_or_reported),
         IN_SCRATCH(test_a_file_size_limit_raises_no_signal),

@@ -1,5 +1,6 @@
 /* Which code a GPU is given, from which folder, and what it is told when there is none. */
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,9 +45,8 @@ static void test_only_what_shapes_the_code_is_a_miss(void **state)
     kl_supply *supply = open_supply(defaults);
     for (size_t i = 0; i < KL_COUNT_OF(steps); i++) {
         const kl_buffer source = as_buffer(steps[i].source);
-        kl_order order = order_of(&source);
-        order.recipe.math = steps[i].math;
-        order.recipe.expression = steps[i].expression;
+        const kl_order order = kl_order_of(
+            &source, &(kl_recipe){.math = steps[i].math, .expression = steps[i].expression});
         assert_int_equal(deliver_order(supply, &order, &(fake_gpu){.arch = steps[i].arch}), 0);
         assert_int_equal(stats_of(supply).compiles, steps[i].compiles);
     }
@@ -145,9 +145,10 @@ static void test_a_missing_kernel_says_what_to_add(void **state)
         {{.worker = "absent", .cache_path = "mistyped"}, "mistyped: No such file"},
     };
     const kl_buffer source = as_buffer("code");
-    kl_order order = {&source,
-                      {KERNLET_OP_MAP, "map", KERNLET_MATH_FAST, "flat", "f32 x[], number a, b",
-                       "a*x /* \"\\ */\r\n+ b", "f16", "a=3.5,b=2", "x > 0"}};
+    const kl_order order =
+        kl_order_of(&source, &(kl_recipe){KERNLET_OP_MAP, "map", KERNLET_MATH_FAST, "flat",
+                                          "f32 x[], number a, b", "a*x /* \"\\ */\r\n+ b", "f16",
+                                          "a=3.5,b=2", "x > 0"});
 
     for (size_t i = 0; i < KL_COUNT_OF(cases); i++) {
         kl_supply *supply = open_supply(cases[i].options);
@@ -156,7 +157,8 @@ static void test_a_missing_kernel_says_what_to_add(void **state)
         assert_int_equal(gpu.error.status, KERNLET_ERROR_NOT_CACHED);
         assert_contains(gpu.error.message,
                         "sm_86:\n  {\"ops\": [\"map\"], \"params\": \"f32 x[], number a, b\", "
-                        "\"expr\": \"a*x /* \\\"\\\\ */\\u000d\\n+ b\", \"math\": \"fast\", "
+                        "\"expr\": \"a*x /* \\\"\\\\ */\\u000d\\n+ b\", \"filter\": \"x > 0\", "
+                        "\"math\": \"fast\", "
                         "\"results\": \"f16\", \"numbers\": {\"a\": \"3.5\", \"b\": \"2\"}}\n");
         assert_contains(gpu.error.message, cases[i].reason);
         assert_int_equal(stats_of(supply).compiles, 0);
@@ -224,11 +226,11 @@ static void test_the_environment_places_the_cache(void **state)
     unsetenv("KERNLET_CACHE_DIR");
 
     setenv("XDG_CACHE_HOME", "relative", 1);
-    assert_stores_in("home/.cache/kernlet/*.kernlet");
+    assert_stores_in("home/.cache/kernlet/*/*.kernlet");
     set_folder("XDG_CACHE_HOME", "xdg");
-    assert_stores_in("xdg/kernlet/*.kernlet");
+    assert_stores_in("xdg/kernlet/*/*.kernlet");
     setenv("KERNLET_CACHE_DIR", "named//cache/", 1);
-    assert_stores_in("named/cache/*.kernlet");
+    assert_stores_in("named/cache/*/*.kernlet");
 }
 
 static void test_a_change_of_directory_does_not_move_the_cache(void **state)
@@ -297,6 +299,7 @@ static void test_precompiled_is_public_and_the_cache_private(void **state)
     assert_int_equal(mode_of("share"), 0755);
     assert_int_equal(mode_of("share/kernels"), 0755);
     assert_int_equal(mode_of(entry_path("share/kernels", "code")), 0644);
+    assert_int_equal(mode_of(dirname((char *)entry_path("share/kernels", "code"))), 0755);
     assert_int_equal(count_files("share/kernels/.k*"), 0);
     kl_supply_close(supply);
 }

@@ -68,17 +68,15 @@ static void test_decoding_stays_within_the_file(void **state)
     const kl_entry sound = {.code.image = source, .recipe = order_of(&source).recipe};
     kl_buffer whole = {0};
     kl_entry_encode(&sound, &whole);
-    const size_t body_length = whole.length - SHA256_DIGEST_LENGTH;
+    const size_t body_length = whole.length - sizeof(kl_key);
 
     for (size_t length = 0; length <= body_length; length++)
         for (size_t changed = 0; changed <= length; changed++) {
             kl_buffer file = {0};
             kl_buffer_append(&file, whole.data, length);
             file.data[changed] ^= (char)0xff;
-            SHA2_CTX hash;
-            SHA256Init(&hash);
-            SHA256Update(&hash, (uint8_t *)file.data, length);
-            SHA256Final((uint8_t *)kl_buffer_extend(&file, SHA256_DIGEST_LENGTH), &hash);
+            const kl_key checksum = kl_hash(file.data, length);
+            kl_buffer_append(&file, &checksum, sizeof checksum);
 
             kl_entry entry;
             const bool decoded = kl_entry_decode(&file, &sound.key, &entry);
@@ -131,7 +129,7 @@ static void test_prune_takes_only_its_own_files(void **state)
                                           "cache/below/file"};
     kl_supply *supply = open_supply(defaults);
     assert_true(delivers(supply, "old") && delivers(supply, "new"));
-    const int64_t both = count_bytes("cache/*");
+    const int64_t both = count_bytes("cache/*/*");
     set_age(entry_path("cache", "old"), 100);
     for (size_t i = 0; i < KL_COUNT_OF(foreign); i++)
         put_file(foreign[i], "abc", 3);
@@ -167,7 +165,7 @@ static void test_eviction_spares_what_was_used(void **state)
     }
     kl_supply_close(supply);
 
-    supply = open_supply((kernlet_context_options){.disk_cache_bytes = count_bytes("cache/*")});
+    supply = open_supply((kernlet_context_options){.disk_cache_bytes = count_bytes("cache/*/*")});
     assert_true(delivers(supply, "a") && delivers(supply, "e"));
     assert_true(holds("a") && holds("e") && holds("d") && !holds("b"));
     kl_supply_close(supply);
@@ -183,10 +181,10 @@ static void test_size_stays_bounded(void **state)
         char source[16];
         snprintf(source, sizeof source, "code%d", i);
         assert_true(delivers(supply, source));
-        assert_in_range(count_bytes("cache/*"), 1, CAP);
+        assert_in_range(count_bytes("cache/*/*"), 1, CAP);
         kl_supply_close(supply);
     }
-    assert_true(count_bytes("cache/*") > CAP / 2);
+    assert_true(count_bytes("cache/*/*") > CAP / 2);
 }
 
 int main(void)

@@ -16,7 +16,9 @@ def write_manifest(*entries, **top):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    return {
+        str(f.relative_to(folder)): f.read_bytes() for f in Path(folder).rglob("*") if f.is_file()
+    }
 
 
 def count_needed(kernlet, manifest, archs="sm_80"):

@@ -133,7 +133,7 @@ case_installed_app() {
 case_cpack() {
     command -v dpkg-shlibdeps >/dev/null || exit 77
     cpack --config "$build/CPackConfig.cmake" -B packages
-    expect "libmd0" dpkg-deb --field packages/kernlet_*.deb Depends
+    expect "libnettle8" dpkg-deb --field packages/kernlet_*.deb Depends
     dpkg-deb --extract packages/kernlet_*.deb deb
     mkdir tar
     tar --extract --file packages/kernlet-*.tar.gz --directory tar --strip-components 1
