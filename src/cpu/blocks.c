@@ -7,7 +7,8 @@
 enum {
     NO_AXIS = -1,
     TILE_RUN_BYTES = 128, /* That a tile takes of each run of a transposed operand. */
-    SHORT_RUN = 8         /* Fewer elements than this are not worth an inner loop. */
+    SLAB_STEPS = 16,
+    SHORT_RUN = 8 /* Fewer elements than this are not worth an inner loop. */
 };
 
 /* The axis along which the view's elements lie closest together. */
@@ -43,11 +44,17 @@ static int64_t steps_that_fit(int64_t capacity, int64_t inner_count)
     return steps < multiple ? steps : steps & -multiple;
 }
 
-void kl_blocking_choose(kl_blocking *blocking, const kl_plan *plan, int64_t capacity,
+void kl_blocking_choose(kl_blocking *blocking, const kl_plan *plan, kl_cut cut, int64_t capacity,
                         int64_t tile_capacity)
 {
     int64_t tile_extent = 1;
-    const int32_t tile_axis = plan->rank > 1 ? find_tile_axis(plan, &tile_extent) : NO_AXIS;
+    int32_t tile_axis = NO_AXIS;
+    if (cut == KL_CUT_IN_SLABS) {
+        tile_axis = 0;
+        tile_extent = plan->extents[0] < 2 * SLAB_STEPS ? plan->extents[0] : SLAB_STEPS;
+    } else if (cut == KL_CUT_FOR_SPEED && plan->rank > 1) {
+        tile_axis = find_tile_axis(plan, &tile_extent);
+    }
     if (tile_axis != NO_AXIS)
         capacity = tile_capacity;
 
@@ -114,6 +121,17 @@ int64_t kl_block_position(const kl_plan *plan, const kl_block *block, int64_t of
         inner_count *= plan->extents[axis];
     }
     return position + (block->start[0] + offset) * inner_count;
+}
+
+int64_t kl_block_stretch(const kl_plan *plan, const kl_block *block)
+{
+    int64_t count = 1;
+    for (int32_t axis = plan->rank - 1; axis >= 0; axis--) {
+        count *= block->extents[axis];
+        if (block->extents[axis] < plan->extents[axis])
+            break;
+    }
+    return count;
 }
 
 /* Lists the block's dimensions, innermost first, joining those that both sides allow. */

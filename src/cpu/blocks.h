@@ -23,8 +23,14 @@ typedef struct kl_block {
     int64_t count;
 } kl_block;
 
+typedef enum kl_cut {
+    KL_CUT_FOR_SPEED,
+    KL_CUT_IN_ORDER, /* No tiles, so each block begins where the one before it ended. */
+    KL_CUT_IN_SLABS  /* Tiles that take several steps along the first axis. */
+} kl_cut;
+
 /* A box holds at most `capacity` elements, or `tile_capacity` if it is a tile. */
-void kl_blocking_choose(kl_blocking *blocking, const kl_plan *plan, int64_t capacity,
+void kl_blocking_choose(kl_blocking *blocking, const kl_plan *plan, kl_cut cut, int64_t capacity,
                         int64_t tile_capacity);
 
 /* How a view's elements lie within every block. */
@@ -42,6 +48,9 @@ void kl_block_locate(const kl_blocking *blocking, int64_t number, kl_block *bloc
 
 /* The row-major position in the plan of the block's element number `offset`. */
 int64_t kl_block_position(const kl_plan *plan, const kl_block *block, int64_t offset);
+
+/* How many of the block's elements at a time have consecutive positions. */
+int64_t kl_block_stretch(const kl_plan *plan, const kl_block *block);
 
 /* Where the block's first element is in the view. */
 static inline intptr_t kl_block_address(const kl_plan *plan, const kl_block *block,

@@ -203,14 +203,22 @@ static void add_body(code_builder *builder)
         free_operands(builder, i);
         code->cost += cost_of(program->instructions[i].opcode);
     }
+}
 
+/* Copies to their places the results that no step writes there: echoes of inputs, or the others. */
+static int32_t add_moves(const code_builder *builder, bool of_inputs)
+{
+    kl_cpu_code *code = builder->code;
+    const kl_program *program = code->program;
+    const int32_t first_move = code->step_count;
     for (int32_t r = 0; r < program->result_count; r++) {
         const int32_t slot = result_of(builder, r)->slot;
         const int32_t size = size_of(code, program->results[r].instruction);
-        if (slot != program->input_count + r)
+        if (slot != program->input_count + r && (slot < program->input_count) == of_inputs)
             add_step(code, code->isa->moves[size], program->input_count + r, size, slot);
         code->widest = (int32_t)kl_max(code->widest, size);
     }
+    return code->step_count - first_move;
 }
 
 static kernlet_status build(code_builder *builder, kernlet_error *error)
@@ -232,6 +240,8 @@ static kernlet_status build(code_builder *builder, kernlet_error *error)
     add_setup(builder);
     code->first_register = code->slot_count;
     add_body(builder);
+    add_moves(builder, false);
+    code->echo_count = add_moves(builder, true);
     return KERNLET_OK;
 }
 

@@ -13,6 +13,8 @@ typedef struct kl_step {
     bool is_output;      /* Then every group is written, even if all are equal. */
 } kl_step;
 
+enum { KL_MAX_ENDS = KL_MAX_OPERANDS + 1 }; /* Inputs and results, with a filter's. */
+
 /* Room for one group of any type. */
 typedef struct kl_group {
     uint64_t words[KL_GROUP];
@@ -33,6 +35,7 @@ struct kl_cpu_code {
     int8_t uniform_sizes[KL_MAX_UNIFORMS];
     kl_step *steps; /* The first `setup_count` compute the invariants. */
     int32_t setup_count, step_count;
+    int32_t echo_count; /* This many of the last steps only copy an input to a result. */
     bool calls_library; /* The math library, in some step. */
     int32_t widest;     /* The largest element of any view or register, in bytes. */
     int64_t cost;       /* Of one element, in units of about one vectorised addition. */
@@ -41,6 +44,12 @@ struct kl_cpu_code {
 /* kl_cpu_code_create(), for an instruction set that this processor runs. */
 kernlet_status kl_cpu_code_create_for(const kl_isa *isa, const kl_program *program,
                                       kl_cpu_code **out_code, kernlet_error *error);
+
+/* The machine type of a result. */
+static inline kernlet_type kl_result_type(const kl_program *program, int32_t which)
+{
+    return program->instructions[program->results[which].instruction].type;
+}
 
 /* Fills one group of `size`-byte elements with the zero-extended value `bits`. */
 static inline void kl_group_fill(void *group, uint64_t bits, int32_t size)

@@ -33,6 +33,7 @@ void kl_evaluator_start(kl_evaluator *evaluator, const kl_schedule *schedule, ch
     evaluator->schedule = schedule;
     evaluator->slots = slots;
     evaluator->registers = workspace + schedule->registers_at;
+    evaluator->scratch = workspace + schedule->workspace_bytes;
 
     int32_t slot = 0;
     for (; slot < code->first_constant; slot++) {
@@ -82,8 +83,8 @@ static void fetch(kl_evaluator *evaluator, const kl_block *block, int32_t which,
 static void bind_views(kl_evaluator *evaluator, const kl_block *block)
 {
     const kl_plan *plan = evaluator->schedule->blocking.plan;
-    const int32_t first_result = evaluator->schedule->code->program->input_count;
-    evaluator->slots[first_result].data = register_of(evaluator, first_result);
+    for (int32_t i = plan->view_count; i < evaluator->schedule->code->first_constant; i++)
+        evaluator->slots[i].data = register_of(evaluator, i);
     for (int32_t i = 0; i < plan->view_count; i++) {
         const kl_view *view = &plan->views[i];
         const kl_access access = evaluator->schedule->accesses[i];
@@ -114,8 +115,8 @@ static void stream(uintptr_t to, const char *from, int64_t bytes)
 static void run_body(const kl_evaluator *evaluator, int64_t groups)
 {
     const kl_cpu_code *code = evaluator->schedule->code;
-    run_steps(code->steps + code->setup_count, code->steps + code->step_count, evaluator->slots,
-              groups);
+    run_steps(code->steps + code->setup_count, code->steps + evaluator->schedule->step_count,
+              evaluator->slots, groups);
 }
 
 /* Evaluates some groups, and moves the views' slots past them. */
@@ -165,6 +166,8 @@ void kl_evaluator_run(kl_evaluator *evaluator, const kl_block *block)
     const kl_plan *plan = schedule->blocking.plan;
 
     bind_views(evaluator, block);
+    if (schedule->step_count == schedule->code->setup_count)
+        return;
     for (int64_t left = block->count / KL_GROUP; left > 0; left -= schedule->strip_groups)
         run_strip(evaluator, kl_min(left, schedule->strip_groups));
     if (block->count % KL_GROUP != 0)
@@ -183,7 +186,16 @@ void kl_evaluator_finish(void)
 #endif
 }
 
-const char *kl_evaluator_result(const kl_evaluator *evaluator)
+const char *kl_evaluator_result(const kl_evaluator *evaluator, const kl_block *block, int32_t which)
 {
-    return register_of(evaluator, evaluator->schedule->code->program->input_count);
+    const kl_schedule *schedule = evaluator->schedule;
+    const kl_cpu_code *code = schedule->code;
+    const kl_plan *plan = schedule->blocking.plan;
+    int32_t slot = code->program->input_count + which;
+    for (int32_t i = schedule->step_count; i < code->step_count; i++)
+        if (code->steps[i].result == slot)
+            slot = code->steps[i].operands[0];
+    return schedule->accesses[slot] == KL_ACCESS_DENSE
+               ? (const char *)kl_block_address(plan, block, &plan->views[slot])
+               : register_of(evaluator, slot);
 }

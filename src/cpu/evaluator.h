@@ -9,10 +9,11 @@ typedef struct kl_evaluator {
     const kl_schedule *schedule;
     kl_lanes *slots;
     char *registers;
-    uintptr_t places[KL_MAX_OPERANDS]; /* How far each dense view has got in this block. */
+    char *scratch;                 /* The rest of the workspace, for the operation's own use. */
+    uintptr_t places[KL_MAX_ENDS]; /* How far each dense view has got in this block. */
     /* What an input's register holds, so that a broadcast one is not fetched again. */
-    bool is_held[KL_MAX_OPERANDS];
-    intptr_t held_addresses[KL_MAX_OPERANDS];
+    bool is_held[KL_MAX_ENDS];
+    intptr_t held_addresses[KL_MAX_ENDS];
 } kl_evaluator;
 
 /* `workspace` is aligned to a cache line. */
@@ -24,7 +25,8 @@ void kl_evaluator_run(kl_evaluator *evaluator, const kl_block *block);
 /* Orders this thread's streamed stores before whatever it does next. */
 void kl_evaluator_finish(void);
 
-/* The block's elements of the first result, if that has no output. */
-const char *kl_evaluator_result(const kl_evaluator *evaluator);
+/* The elements of a result that has no output, for the block just run. What follows is not ours. */
+const char *kl_evaluator_result(const kl_evaluator *evaluator, const kl_block *block,
+                                int32_t which);
 
 #endif

@@ -2,12 +2,41 @@
 #ifndef KL_CPU_ISA_H
 #define KL_CPU_ISA_H
 
+#include "cpu/fold.h"
 #include "expr/opcodes.h"
 
 #include <stdbool.h>
 
+#if defined(__x86_64__)
+#include <emmintrin.h>
+#endif
+
 /* Loops take whole groups of this many elements, so none of them has a scalar remainder. */
 enum { KL_GROUP = 32 };
+
+static inline int64_t kl_round_up(int64_t count, int64_t power_of_two)
+{
+    return (count + power_of_two - 1) & -power_of_two;
+}
+
+/* A group of bools as one bit each, the first lowest. */
+static inline uint32_t kl_pack_group(const char *bools)
+{
+    uint32_t bits = 0;
+#if defined(__x86_64__)
+    for (int at = 0; at < KL_GROUP; at += sizeof(__m128i)) {
+        const __m128i some = _mm_loadu_si128((const void *)(bools + at));
+        bits |= (uint32_t)_mm_movemask_epi8(_mm_slli_epi16(some, 7)) << at;
+    }
+#else
+    for (int at = 0; at < KL_GROUP; at += sizeof(uint64_t)) {
+        uint64_t some;
+        memcpy(&some, bools + at, sizeof some);
+        bits |= (uint32_t)(some * UINT64_C(0x0102040810204080) >> 56) << at;
+    }
+#endif
+    return bits;
+}
 
 /* One value's elements over a block, at any alignment. */
 typedef struct kl_lanes {
@@ -36,6 +65,7 @@ typedef struct kl_isa {
     kl_loop *moves[sizeof(uint64_t) + 1];
     kl_copy *copies[sizeof(uint64_t) + 1];
     kl_copy *count; /* Stores each element's `from` address itself: the value of an index. */
+    const kl_folds *folds;
 } kl_isa;
 
 extern const kl_isa kl_isa_baseline;

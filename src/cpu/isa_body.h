@@ -4,6 +4,7 @@
  */
 #include "cpu/isa_copies.h"
 #include "cpu/isa_division.h"
+#include "cpu/isa_folds.h"
 #include "cpu/isa_loops.h"
 
 #define LOOP_ENTRY(name, ...) [KL_OP_##name] = loop_##name,
@@ -17,4 +18,5 @@ const kl_isa ISA = {
         {[1] = loop_u8_to_u8, [2] = loop_u16_to_u16, [4] = loop_u32_to_u32, [8] = loop_u64_to_u64},
     .copies = {[1] = copy_1, [2] = copy_2, [4] = copy_4, [8] = copy_8},
     .count = count,
+    .folds = &folds,
 };

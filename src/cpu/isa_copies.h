@@ -3,17 +3,13 @@
 #define KL_CPU_ISA_COPIES_H
 
 #include "base/util.h"
-#include "cpu/isa.h"
+#include "cpu/isa_macros.h"
 
 #include <string.h>
 
 #if defined(__x86_64__)
 #include <immintrin.h>
 #endif
-
-/* Callers pass constant sizes and strides, and get a loop made for them. */
-#define SPECIALISED static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 16")
 
 enum { SQUARE_BYTES = 16 };
 

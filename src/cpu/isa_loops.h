@@ -2,7 +2,7 @@
 #ifndef KL_CPU_ISA_LOOPS_H
 #define KL_CPU_ISA_LOOPS_H
 
-#include "cpu/isa.h"
+#include "cpu/isa_macros.h"
 
 #include <sleef.h>
 
@@ -12,9 +12,6 @@
 
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types. */
-
-/* Operands lie at any address, and a register holds one type after another. */
-#define LOOSE(T, name) typedef T name __attribute__((aligned(1), may_alias))
 
 #define OPERAND(T, x) LOOSE(T, x##_type); const x##_type *x = (const x##_type *)x##_lanes.data;
 #define OPERANDS_1(A, B, C) OPERAND(A, a)

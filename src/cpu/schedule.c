@@ -20,11 +20,6 @@ enum {
  */
 enum { STRIP_BYTES = 512, SHORT_PROGRAM_COST = 24 };
 
-static int64_t round_up(int64_t count, int64_t power_of_two)
-{
-    return (count + power_of_two - 1) & -power_of_two;
-}
-
 /* The longest block, from `longest` down to `shortest`, that stays within `bytes`. */
 static int64_t fit_block(int64_t longest, int64_t shortest, int64_t element_bytes, int64_t bytes)
 {
@@ -47,7 +42,10 @@ static void choose_accesses(kl_schedule *schedule, const kl_job *job)
 {
     const kl_plan *plan = job->plan;
     int64_t cost = schedule->code->cost + 1;
-    schedule->accesses[job->program->input_count] = KL_ACCESS_COPIED; /* A search has no output. */
+    for (int32_t i = plan->view_count; i < schedule->code->first_constant; i++) {
+        schedule->accesses[i] = KL_ACCESS_COPIED;
+        cost++;
+    }
     for (int32_t i = 0; i < plan->view_count; i++) {
         const kl_view *view = &plan->views[i];
         /* A single result is written by the last step. One of several could be written too soon. */
@@ -58,6 +56,17 @@ static void choose_accesses(kl_schedule *schedule, const kl_job *job)
         cost += schedule->accesses[i] == KL_ACCESS_COPIED ? 8 : view->element_size / 2;
     }
     schedule->block_cost = cost * schedule->blocking.box_count;
+}
+
+/* With no output to fill, a result that is an input can be read where that input lies. */
+static void choose_steps(kl_schedule *schedule, const kl_plan *plan)
+{
+    const kl_cpu_code *code = schedule->code;
+    const int32_t first_echo = code->step_count - code->echo_count;
+    bool needs_echoes = plan->view_count > code->program->input_count;
+    for (int32_t i = first_echo; i < code->step_count; i++)
+        needs_echoes |= schedule->accesses[code->steps[i].operands[0]] == KL_ACCESS_SAME;
+    schedule->step_count = needs_echoes ? code->step_count : first_echo;
 }
 
 static void adapt_to_main_memory(kl_schedule *schedule, const kl_plan *plan)
@@ -88,15 +97,16 @@ static void lay_out_workspace(kl_schedule *schedule, int64_t register_count)
 {
     const kl_cpu_code *code = schedule->code;
     const int64_t invariant_count = code->first_register - code->first_invariant;
-    const int64_t bytes = round_up(schedule->blocking.box_count, KL_GROUP) * code->widest;
-    schedule->invariants_at = round_up(code->slot_count * (int64_t)sizeof(kl_lanes), CACHE_LINE);
+    const int64_t bytes = kl_round_up(schedule->blocking.box_count, KL_GROUP) * code->widest;
+    schedule->invariants_at = kl_round_up(code->slot_count * (int64_t)sizeof(kl_lanes), CACHE_LINE);
     schedule->registers_at = schedule->invariants_at + invariant_count * (int64_t)sizeof(kl_group);
-    schedule->register_bytes = round_up(bytes, CACHE_LINE) + (bytes > STAGGER ? STAGGER : 0);
+    schedule->register_bytes = kl_round_up(bytes, CACHE_LINE) + (bytes > STAGGER ? STAGGER : 0);
     schedule->workspace_bytes =
         (size_t)(schedule->registers_at + register_count * schedule->register_bytes);
 }
 
-void kl_schedule_choose(kl_schedule *schedule, const kl_cpu_code *code, const kl_job *job)
+void kl_schedule_choose(kl_schedule *schedule, const kl_cpu_code *code, const kl_job *job,
+                        kl_cut cut)
 {
     const int64_t register_count = code->first_constant + code->slot_count - code->first_register;
     const int64_t element_bytes = register_count * code->widest;
@@ -106,8 +116,9 @@ void kl_schedule_choose(kl_schedule *schedule, const kl_cpu_code *code, const kl
     schedule->code = code;
     schedule->uniforms = job->uniforms;
     schedule->strip_groups = block / KL_GROUP;
-    kl_blocking_choose(&schedule->blocking, job->plan, kl_min(block, tile), tile);
+    kl_blocking_choose(&schedule->blocking, job->plan, cut, kl_min(block, tile), tile);
     choose_accesses(schedule, job);
+    choose_steps(schedule, job->plan);
     adapt_to_main_memory(schedule, job->plan);
     lay_out_workspace(schedule, register_count);
 }

@@ -10,15 +10,18 @@ typedef struct kl_schedule {
     const kl_cpu_code *code;
     const uint64_t *uniforms;
     kl_blocking blocking;
-    kl_access accesses[KL_MAX_OPERANDS]; /* For each input and result. */
-    int64_t strip_groups;                /* How much of a block each pass of the steps covers. */
-    int64_t block_cost;                  /* In the units of kl_cpu_code.cost. */
+    kl_access accesses[KL_MAX_ENDS]; /* For each input and result. */
+    int32_t step_count;              /* The code's, less any echoes that are not needed. */
+    int64_t strip_groups;            /* How much of a block each pass of the steps covers. */
+    int64_t block_cost;              /* In the units of kl_cpu_code.cost. */
 
     /* A thread's workspace holds the slots, the invariants and then the registers. In bytes: */
     int64_t invariants_at, registers_at, register_bytes;
     size_t workspace_bytes;
 } kl_schedule;
 
-void kl_schedule_choose(kl_schedule *schedule, const kl_cpu_code *code, const kl_job *job);
+/* The plan has an output for every result, or for none. */
+void kl_schedule_choose(kl_schedule *schedule, const kl_cpu_code *code, const kl_job *job,
+                        kl_cut cut);
 
 #endif

@@ -1,0 +1,350 @@
+/*
+ * Part of isa_body.h: defines `folds`. Each takes a few rows of up to KL_GROUP terms into lanes
+ * that stay in vector registers, and only then touches the partials, which are wider and slower.
+ * The lanes are the same for every instruction set, and so are a float sum's bits.
+ */
+#ifndef KL_CPU_ISA_FOLDS_H
+#define KL_CPU_ISA_FOLDS_H
+
+#include "base/util.h"
+#include "cpu/isa_macros.h"
+
+/* How many terms a lane takes. A float's rounding error grows with it; a byte must count them. */
+enum { FLOAT_CHAIN = 16, CHAIN = 128 };
+
+#define NEGATIVE_INFINITY_BITS UINT64_C(0xfff0000000000000)
+
+/* ---- One partial ----------------------------------------------------------------------------- */
+
+SPECIALISED void add_halves(kl_partials lines, int64_t i, kl_u64 low, kl_u64 high)
+{
+    const kl_u64 sum = lines.values[i] + low;
+    lines.values[i] = sum;
+    lines.extras[i] += high + (sum < low);
+}
+
+SPECIALISED void add_signed(kl_partials lines, int64_t i, kl_i64 term)
+{
+    add_halves(lines, i, (kl_u64)term, (kl_u64)(term >> 63));
+}
+
+SPECIALISED void add_wide(kl_partials lines, int64_t i, __int128_t term)
+{
+    add_halves(lines, i, (kl_u64)term, (kl_u64)(term >> 64));
+}
+
+/* Knuth's two-sum, which yields the exact error of an addition. */
+SPECIALISED void add_with_error(kl_partials lines, int64_t i, double term, double error)
+{
+    const double before = kl_f64_from_bits(lines.values[i]);
+    const double sum = before + term;
+    const double taken = sum - before;
+    const double lost = (before - (sum - taken)) + (term - taken);
+    lines.values[i] = kl_f64_to_bits(sum);
+    lines.extras[i] = kl_f64_to_bits(kl_f64_from_bits(lines.extras[i]) + lost + error);
+}
+
+SPECIALISED void add_real(kl_partials lines, int64_t i, double term)
+{
+    add_with_error(lines, i, term, -0.0);
+}
+
+SPECIALISED void offer_position(kl_partials lines, int64_t i, int64_t position)
+{
+    lines.extras[i] = (kl_word)kl_min((int64_t)lines.extras[i], position);
+}
+
+static void merge_integers(kl_partials lines, kl_partials others, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        add_halves(lines, i, others.values[i], others.extras[i]);
+}
+
+static void merge_reals(kl_partials lines, kl_partials others, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        add_with_error(lines, i, kl_f64_from_bits(others.values[i]),
+                       kl_f64_from_bits(others.extras[i]));
+}
+
+static void merge_positions(kl_partials lines, kl_partials others, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        offer_position(lines, i, (int64_t)others.extras[i]);
+}
+
+/* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses, misc-redundant-expression): types; and NaN != NaN. */
+
+#define BEATS(a, b) (!((a) <= (b)) & ((b) == (b)))
+
+#define DEFINE_CONTEST(Wide)                                                                       \
+    LOOSE(kl_##Wide, best_##Wide);                                                                 \
+                                                                                                   \
+    SPECIALISED void offer_##Wide(kl_partials lines, int64_t i, kl_##Wide value, int64_t position) \
+    {                                                                                              \
+        best_##Wide *best = (best_##Wide *)lines.values + i;                                       \
+        const int64_t held = (int64_t)lines.extras[i];                                             \
+        const kl_i64 wins = BEATS(value, *best) | (!BEATS(*best, value) & (position < held));      \
+        *best = wins ? value : *best;                                                              \
+        lines.extras[i] = (kl_word)(wins ? position : held);                                       \
+    }                                                                                              \
+                                                                                                   \
+    static void merge_greatest_##Wide(kl_partials lines, kl_partials others, int64_t count)        \
+    {                                                                                              \
+        for (int64_t i = 0; i < count; i++)                                                        \
+            offer_##Wide(lines, i, ((best_##Wide *)others.values)[i], (int64_t)others.extras[i]);  \
+    }
+
+DEFINE_CONTEST(i64)
+DEFINE_CONTEST(u64)
+DEFINE_CONTEST(f64)
+
+/* ---- Down columns ---------------------------------------------------------------------------- */
+
+/* Defines down_<name> from patch_<name>, which folds up to `chain` rows of up to a group. */
+#define DEFINE_DOWN(name, T, chain)                                                                \
+    static void down_##name(kl_partials lines, const kl_terms *terms)                              \
+    {                                                                                              \
+        const int64_t columns = terms->columns;                                                    \
+        for (int64_t row = 0; row < terms->rows; row += chain) {                                   \
+            kl_terms patch = *terms;                                                               \
+            patch.data += row * columns * (int64_t)sizeof(T);                                      \
+            patch.rows = kl_min(terms->rows - row, chain);                                         \
+            patch.position += row;                                                                 \
+            for (int64_t at = 0; at < columns; at += KL_GROUP) {                                   \
+                const kl_partials part = {lines.values + at, lines.extras + at};                   \
+                if (columns - at >= KL_GROUP)                                                      \
+                    patch_##name(part, patch, at, KL_GROUP);                                       \
+                else                                                                               \
+                    patch_##name(part, patch, at, (int)(columns - at));                            \
+            }                                                                                      \
+        }                                                                                          \
+    }
+
+#define EACH_LANE(count) VECTORISED for (int i = 0; i < (count); i++)
+
+/* Leaves in lanes[0] what `combine` makes of them all, as a balanced tree. */
+#define HALVE(lanes, combine)                                                                      \
+    UNROLLED for (int round = 1; round <= __builtin_ctz(KL_GROUP); round++)                        \
+        EACH_LANE(KL_GROUP >> round)                                                               \
+            lanes[i] = combine(lanes[i], lanes[i + (KL_GROUP >> round)])
+
+/* ---- Sums ------------------------------------------------------------------------------------ */
+
+#define PLUS(a, b) ((a) + (b))
+
+/* A `Lane` holds the sum of `chain` terms, and a `Total` that of a group of lanes. */
+#define DEFINE_SUM(name, T, Lane, Total, chain, add)                                               \
+    LOOSE(T, term_##name);                                                                         \
+                                                                                                   \
+    SPECIALISED void patch_##name(kl_partials lines, kl_terms patch, int64_t at, int width)        \
+    {                                                                                              \
+        const term_##name *x = (const term_##name *)patch.data + at;                               \
+        Lane lanes[KL_GROUP];                                                                      \
+        EACH_LANE(width) lanes[i] = x[i];                                                          \
+        for (int64_t row = 1; row < patch.rows; row++)                                             \
+            EACH_LANE(width) lanes[i] += x[row * patch.columns + i];                               \
+        EACH_LANE(width) add(lines, i, lanes[i]);                                                  \
+    }                                                                                              \
+    DEFINE_DOWN(name, T, chain)                                                                    \
+                                                                                                   \
+    SPECIALISED Total stretch_##name(const term_##name *x, int64_t count)                          \
+    {                                                                                              \
+        Lane lanes[KL_GROUP] = {0};                                                                \
+        for (; count >= KL_GROUP; count -= KL_GROUP, x += KL_GROUP)                                \
+            EACH_LANE(KL_GROUP) lanes[i] += x[i];                                                  \
+        Total totals[KL_GROUP];                                                                    \
+        EACH_LANE(KL_GROUP) totals[i] = lanes[i];                                                  \
+        HALVE(totals, PLUS);                                                                       \
+        Total rest = 0;                                                                            \
+        for (; count >= 4; count -= 4, x += 4)                                                     \
+            rest += ((Total)x[0] + x[2]) + ((Total)x[1] + x[3]);                                   \
+        for (; count > 0; count--)                                                                 \
+            rest += *x++;                                                                          \
+        return totals[0] + rest;                                                                   \
+    }                                                                                              \
+                                                                                                   \
+    static void along_##name(kl_partials lines, const kl_terms *terms)                             \
+    {                                                                                              \
+        const int64_t columns = terms->columns;                                                    \
+        const term_##name *x = (const term_##name *)terms->data;                                   \
+        for (int64_t row = 0; row < terms->rows; row++, x += columns)                              \
+            for (int64_t at = 0; at < columns; at += chain * KL_GROUP)                             \
+                add(lines, row, stretch_##name(x + at, kl_min(columns - at, chain * KL_GROUP)));   \
+    }
+
+DEFINE_SUM(sum_bool,      kl_bool, kl_u8,      kl_u16,     CHAIN,       add_signed)
+DEFINE_SUM(sum_i8,        kl_i8,   kl_i16,     kl_i32,     CHAIN,       add_signed)
+DEFINE_SUM(sum_u8,        kl_u8,   kl_u16,     kl_i32,     CHAIN,       add_signed)
+DEFINE_SUM(sum_i16,       kl_i16,  kl_i32,     kl_i32,     CHAIN,       add_signed)
+DEFINE_SUM(sum_u16,       kl_u16,  kl_i32,     kl_i32,     CHAIN,       add_signed)
+DEFINE_SUM(sum_i32,       kl_i32,  kl_i64,     kl_i64,     CHAIN,       add_signed)
+DEFINE_SUM(sum_u32,       kl_u32,  kl_i64,     kl_i64,     CHAIN,       add_signed)
+DEFINE_SUM(sum_u64,       kl_u64,  kl_u64,     kl_u64,     CHAIN,       add_signed)
+DEFINE_SUM(sum_f32,       kl_f32,  kl_f32,     kl_f32,     FLOAT_CHAIN, add_real)
+DEFINE_SUM(sum_f64,       kl_f64,  kl_f64,     kl_f64,     FLOAT_CHAIN, add_real)
+DEFINE_SUM(exact_sum_i64, kl_i64,  __int128_t, __int128_t, CHAIN,       add_wide)
+DEFINE_SUM(exact_sum_u64, kl_u64,  __int128_t, __int128_t, CHAIN,       add_wide)
+
+/* ---- The greatest ---------------------------------------------------------------------------- */
+
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
+#define IS_MATCH(x, best) (((x) == (best)) | ((x) != (x)))
+
+/* `Row` is an integer of T's size, so that both fill a vector alike. */
+#define DEFINE_GREATEST(T, Row, Wide, least)                                                       \
+    LOOSE(kl_##T, term_##T);                                                                       \
+                                                                                                   \
+    SPECIALISED void patch_greatest_##T(kl_partials lines, kl_terms patch, int64_t at, int width)  \
+    {                                                                                              \
+        const term_##T *x = (const term_##T *)patch.data + at;                                     \
+        kl_##T best[KL_GROUP];                                                                     \
+        Row rows[KL_GROUP];                                                                        \
+        EACH_LANE(width) {                                                                         \
+            best[i] = x[i];                                                                        \
+            rows[i] = 0;                                                                           \
+        }                                                                                          \
+        for (Row row = 1; row < (Row)patch.rows; row++) {                                          \
+            x += patch.columns;                                                                    \
+            EACH_LANE(width) {                                                                     \
+                const Row wins = BEATS(x[i], best[i]);                                             \
+                best[i] = wins ? x[i] : best[i];                                                   \
+                rows[i] = wins ? row : rows[i];                                                    \
+            }                                                                                      \
+        }                                                                                          \
+        EACH_LANE(width) offer_##Wide(lines, i, best[i], patch.position + (int64_t)rows[i]);       \
+    }                                                                                              \
+    DEFINE_DOWN(greatest_##T, kl_##T, CHAIN)                                                       \
+                                                                                                   \
+    /* The last group moves back to stay inside, here and in locate. */                            \
+    SPECIALISED kl_##T top_##T(const term_##T *x, int64_t count)                                   \
+    {                                                                                              \
+        kl_##T best[KL_GROUP];                                                                     \
+        Row has_nan[KL_GROUP];                                                                     \
+        EACH_LANE(KL_GROUP) {                                                                      \
+            best[i] = x[count - KL_GROUP + i];                                                     \
+            has_nan[i] = best[i] != best[i] ? (Row)-1 : 0;                                         \
+        }                                                                                          \
+        for (; count > KL_GROUP; count -= KL_GROUP, x += KL_GROUP) {                               \
+            EACH_LANE(KL_GROUP) {                                                                  \
+                best[i] = LARGER(best[i], x[i]);                                                   \
+                has_nan[i] |= x[i] != x[i] ? (Row)-1 : 0;                                          \
+            }                                                                                      \
+        }                                                                                          \
+        HALVE(best, LARGER);                                                                       \
+        HALVE(has_nan, PLUS);                                                                      \
+        return has_nan[0] ? (kl_##T)kl_f32_from_bits(~0U) : best[0];                               \
+    }                                                                                              \
+                                                                                                   \
+    SPECIALISED int64_t locate_##T(const term_##T *x, int64_t count, kl_##T best)                  \
+    {                                                                                              \
+        for (int64_t next = 0;; next += KL_GROUP) {                                                \
+            const int64_t at = kl_min(next, count - KL_GROUP);                                     \
+            char matches[KL_GROUP];                                                                \
+            EACH_LANE(KL_GROUP) matches[i] = IS_MATCH(x[at + i], best);                            \
+            const uint32_t bits = kl_pack_group(matches);                                          \
+            if (bits != 0 || at == count - KL_GROUP)                                               \
+                return at + __builtin_ctz(bits | 1U << (KL_GROUP - 1));                            \
+        }                                                                                          \
+    }                                                                                              \
+                                                                                                   \
+    static void along_greatest_##T(kl_partials lines, const kl_terms *terms)                       \
+    {                                                                                              \
+        const int64_t columns = terms->columns;                                                    \
+        const term_##T *x = (const term_##T *)terms->data;                                         \
+        for (int64_t row = 0; row < terms->rows; row++, x += columns) {                            \
+            int64_t at = 0;                                                                        \
+            if (columns < KL_GROUP) {                                                              \
+                for (int64_t i = 1; i < columns; i++)                                              \
+                    at = BEATS(x[i], x[at]) ? i : at;                                              \
+            } else {                                                                               \
+                const kl_##T best = top_##T(x, columns);                                           \
+                if (BEATS(((best_##Wide *)lines.values)[row], (kl_##Wide)best))                    \
+                    continue;                                                                      \
+                at = locate_##T(x, columns, best);                                                 \
+            }                                                                                      \
+            offer_##Wide(lines, row, x[at], terms->position + at);                                 \
+        }                                                                                          \
+    }                                                                                              \
+                                                                                                   \
+    static void mask_##T(char *out, const char *terms, const char *keep, int64_t count)            \
+    {                                                                                              \
+        EACH_LANE((int)count) {                                                                    \
+            const kl_##T x = ((const term_##T *)terms)[i];                                         \
+            ((term_##T *)out)[i] = keep[i] ? x : (least);                                          \
+        }                                                                                          \
+    }
+
+#define ORDERED_TYPES(X)                                                                           \
+    X(i8,  kl_u8,  i64, INT8_MIN)   X(u8,  kl_u8,  i64, 0)                                         \
+    X(i16, kl_u16, i64, INT16_MIN)  X(u16, kl_u16, i64, 0)                                         \
+    X(i32, kl_u32, i64, INT32_MIN)  X(u32, kl_u32, i64, 0)                                         \
+    X(i64, kl_u64, i64, INT64_MIN)  X(u64, kl_u64, u64, 0)                                         \
+    X(f32, kl_u32, f64, -INFINITY)  X(f64, kl_u64, f64, -INFINITY)
+ORDERED_TYPES(DEFINE_GREATEST)
+
+/* ---- Searches -------------------------------------------------------------------------------- */
+
+/* Visits the rows from the far end, so that the nearest match is the last to be noted. */
+SPECIALISED void patch_search(kl_partials lines, kl_terms patch, int64_t at, int width)
+{
+    const int64_t sign = patch.search.backward ? -1 : 1;
+    const char wanted = (char)patch.search.wanted;
+    kl_u8 rows[KL_GROUP];
+    EACH_LANE(width) rows[i] = CHAIN;
+    for (int64_t turn = 0; turn < patch.rows; turn++) {
+        const kl_u8 row = (kl_u8)(patch.search.backward ? turn : patch.rows - 1 - turn);
+        EACH_LANE(width) rows[i] = patch.data[row * patch.columns + at + i] == wanted ? row : rows[i];
+    }
+    EACH_LANE(width) {
+        const int64_t position = patch.position + rows[i];
+        offer_position(lines, i, rows[i] == CHAIN ? KL_NOWHERE : sign < 0 ? -position : position);
+    }
+}
+DEFINE_DOWN(search, kl_bool, CHAIN)
+
+/* NOLINTEND(bugprone-macro-parentheses, misc-redundant-expression) */
+/* clang-format on */
+
+static void along_search(kl_partials lines, const kl_terms *terms)
+{
+    const int64_t sign = terms->search.backward ? -1 : 1;
+    for (int64_t row = 0; row < terms->rows; row++) {
+        const char *tests = terms->data + row * terms->columns;
+        const char *match = kl_find_test(tests, terms->columns, terms->search);
+        if (match)
+            offer_position(lines, row, sign * (terms->position + (match - tests)));
+    }
+}
+
+/* clang-format off */
+#define SUM(name, kind) {along_##name, down_##name, merge_##kind, 0, 0, NULL}
+#define GREATEST(T, Wide, least_bits) \
+    {along_greatest_##T, down_greatest_##T, merge_greatest_##Wide, least_bits, KL_NOWHERE, mask_##T}
+
+static const kl_folds folds = {
+    .sums = {
+        [KERNLET_BOOL] = SUM(sum_bool, integers),
+        [KERNLET_I8]   = SUM(sum_i8,  integers),  [KERNLET_U8]  = SUM(sum_u8,  integers),
+        [KERNLET_I16]  = SUM(sum_i16, integers),  [KERNLET_U16] = SUM(sum_u16, integers),
+        [KERNLET_I32]  = SUM(sum_i32, integers),  [KERNLET_U32] = SUM(sum_u32, integers),
+        [KERNLET_I64]  = SUM(sum_u64, integers),  [KERNLET_U64] = SUM(sum_u64, integers),
+        [KERNLET_F32]  = SUM(sum_f32, reals),     [KERNLET_F64] = SUM(sum_f64, reals),
+    },
+    .exact_sum_i64 = SUM(exact_sum_i64, integers),
+    .exact_sum_u64 = SUM(exact_sum_u64, integers),
+    .greatest = {
+        [KERNLET_BOOL] = GREATEST(u8, i64, 0),
+        [KERNLET_I8]   = GREATEST(i8,  i64, INT64_MIN),  [KERNLET_U8]  = GREATEST(u8,  i64, 0),
+        [KERNLET_I16]  = GREATEST(i16, i64, INT64_MIN),  [KERNLET_U16] = GREATEST(u16, i64, 0),
+        [KERNLET_I32]  = GREATEST(i32, i64, INT64_MIN),  [KERNLET_U32] = GREATEST(u32, i64, 0),
+        [KERNLET_I64]  = GREATEST(i64, i64, INT64_MIN),  [KERNLET_U64] = GREATEST(u64, u64, 0),
+        [KERNLET_F32]  = GREATEST(f32, f64, NEGATIVE_INFINITY_BITS),
+        [KERNLET_F64]  = GREATEST(f64, f64, NEGATIVE_INFINITY_BITS),
+    },
+    .search = {along_search, down_search, merge_positions, 0, KL_NOWHERE, NULL},
+};
+/* clang-format on */
+
+#endif
