@@ -15,6 +15,7 @@ include(cmake/Settings.cmake)
 add_subdirectory(src)
 
 include(cmake/kernletFunctions.cmake)
+include(cmake/Evaluator.cmake)
 
 # A Python wheel has its own layout.
 if(KERNLET_INSTALL AND NOT SKBUILD)
@@ -24,7 +25,7 @@ endif()
 if(KERNLET_TESTS)
     enable_testing()
 endif()
-if((SKBUILD OR KERNLET_TESTS) AND EXISTS ${PROJECT_SOURCE_DIR}/bindings/python/CMakeLists.txt)
+if(SKBUILD OR KERNLET_TESTS)
     add_subdirectory(bindings/python)
 endif()
 if(KERNLET_TESTS)

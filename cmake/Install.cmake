@@ -6,13 +6,12 @@ file(RELATIVE_PATH lib_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_
 file(RELATIVE_PATH include_from_libdir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/kernlet)
 
-if(TARGET kernlet_command)
 set_target_properties(kernlet_command PROPERTIES EXPORT_NAME command)
 set_property(TARGET kernlet_command APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${lib_from_bindir}")
 install(TARGETS kernlet_command EXPORT kernlet COMPONENT kernlet_runtime)
-endif()
 install(TARGETS kernlet_worker EXPORT kernlet
     DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/kernlet COMPONENT kernlet_runtime)
+kernlet_install_evaluator(${CMAKE_INSTALL_LIBEXECDIR}/kernlet COMPONENT kernlet_runtime)
 install(TARGETS kernlet kernlet_static EXPORT kernlet
     LIBRARY COMPONENT kernlet_runtime NAMELINK_COMPONENT kernlet_development
     ARCHIVE COMPONENT kernlet_development)

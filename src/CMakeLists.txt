@@ -43,6 +43,4 @@ target_link_libraries(kernlet_static INTERFACE pthread dl m
 add_executable(kernlet::worker ALIAS kernlet_worker)
 
 add_subdirectory(cli)
-if(TARGET kernlet_command)
-    add_executable(kernlet::command ALIAS kernlet_command)
-endif()
+add_executable(kernlet::command ALIAS kernlet_command)

@@ -5,6 +5,7 @@ set_target_properties(kernlet_command PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
 
 install(TARGETS kernlet_python DESTINATION kernlet)
 install(TARGETS kernlet kernlet_worker DESTINATION kernlet/lib)
+kernlet_install_evaluator(kernlet/lib)
 install(TARGETS kernlet_command DESTINATION kernlet/bin)
 install(FILES ${PROJECT_SOURCE_DIR}/include/kernlet.h DESTINATION kernlet/include)
 

@@ -24,10 +24,17 @@ set(parts cache_fixture kernlet_cache kernlet_compiler kernlet_base)
 kernlet_test(compiler SOURCES test_compiler.c LIBRARIES ${parts})
 kernlet_test(cache_lookup SOURCES test_lookup.c LIBRARIES ${parts})
 kernlet_test(cache_upkeep SOURCES test_upkeep.c LIBRARIES ${parts})
+kernlet_test(cache_errands SOURCES test_errands.c LIBRARIES ${parts} LABELS threads)
 kernlet_test(cache_faults SOURCES test_faults.c faults.c LIBRARIES ${parts})
-foreach(test compiler cache_lookup cache_upkeep cache_faults)
+foreach(test compiler cache_lookup cache_upkeep cache_errands cache_faults)
     add_dependencies(test_${test} fake_nvrtc fake_worker)
 endforeach()
+add_library(errand_plugin MODULE errand_plugin.c)
+target_link_libraries(errand_plugin PRIVATE kernlet_cache kernlet_compiler kernlet_base)
+set_target_properties(errand_plugin PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/fake)
+add_dependencies(test_cache_errands errand_plugin)
+
 foreach(call calloc chmod close fchmod fstat fstatat fsync ftruncate linkat mkdir mkdirat open openat
              read realloc renameat scandirat stat unlinkat utimensat write)
     target_link_options(test_cache_faults PRIVATE LINKER:--wrap=${call})

@@ -50,6 +50,16 @@ static bool holds_foreign_descriptor(void)
     return false;
 }
 
+/* Leaves the file "worker-<pid>", and goes on once there is a file "gate". */
+static void wait_at_the_gate(void)
+{
+    char name[32];
+    snprintf(name, sizeof name, "worker-%d", getpid());
+    close(creat(name, 0644));
+    while (access("gate", F_OK) != 0)
+        usleep(1000);
+}
+
 static bool begins(const char *text, const char *word) { return strstr(text, word) == text; }
 
 const char *nvrtcGetErrorString(nvrtcResult result) { return result ? "FAKE_ERROR" : "FAKE_OK"; }
@@ -93,6 +103,8 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char *con
         raise(SIGTERM);
     if (begins(program->source, "hang"))
         pause();
+    if (begins(program->source, "wait"))
+        wait_at_the_gate();
     if (begins(program->source, "fail") || holds_foreign_descriptor())
         return (nvrtcResult)COMPILATION_FAILED;
 

@@ -196,6 +196,19 @@ bool delivers(kl_supply *supply, const char *source)
     return gpu.offers == 1 && last_word && strcmp(last_word + 1, source) == 0;
 }
 
+bool finds(kl_supply *supply, const char *source)
+{
+    const kl_buffer text = as_buffer(source);
+    kl_order order = order_of(&text);
+    order.source = NULL;
+    fake_gpu gpu = {0};
+    const kl_consumer consumer = consumer_of(&gpu);
+    bool found = false;
+    assert_int_equal(kl_supply_find(supply, &order, &consumer, &found, NULL), KERNLET_OK);
+    assert_int_equal(gpu.offers, found);
+    return found;
+}
+
 bool stock(kl_supply *supply, const char *source, const char *arch, const char *folder)
 {
     const kl_buffer text = as_buffer(source);

@@ -67,6 +67,9 @@ kernlet_status deliver(kl_supply *supply, const char *source, fake_gpu *gpu);
 /* Whether a default GPU gets the code of this source, and nothing else, on the first offer. */
 bool delivers(kl_supply *supply, const char *source);
 
+/* Whether a default GPU gets the code without a compile. */
+bool finds(kl_supply *supply, const char *source);
+
 /* Precompiles, which must succeed, and says whether that took a compile. */
 bool stock(kl_supply *supply, const char *source, const char *arch, const char *folder);
 

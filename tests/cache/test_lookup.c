@@ -30,6 +30,89 @@ static void test_a_hit_needs_no_compiler(void **state)
     kl_supply_close(supply);
 }
 
+static void test_finding_never_compiles(void **state)
+{
+    (void)state;
+    kl_supply *supply = open_supply(defaults);
+    assert_false(finds(supply, "code"));
+    assert_int_equal(count_files("*"), 0);
+    stock(supply, "code", "compute_75", NULL);
+    assert_true(finds(supply, "code"));
+    const kernlet_stats stats = stats_of(supply);
+    assert_true(stats.misses == 1 && stats.disk_hits == 1 && stats.compiles == 1);
+    kl_supply_close(supply);
+}
+
+static void test_the_cache_beside_the_worker_is_searched(void **state)
+{
+    (void)state;
+    copy_file(built("libexec/kernlet/kernlet-worker"), "libexec/worker");
+    kl_supply *supply = open_supply(defaults);
+    stock(supply, "code", "sm_90", "libexec/cache");
+    assert_false(finds(supply, "code"));
+    kl_supply_close(supply);
+
+    supply = open_supply((kernlet_context_options){.worker = "libexec/worker", .cache_path = ""});
+    assert_true(finds(supply, "code"));
+    kl_supply_close(supply);
+}
+
+static int32_t nvrtc_version(kernlet_context_options options)
+{
+    kl_supply *supply = open_supply(options);
+    const kl_consumer old_driver = consumer_of(&(fake_gpu){.driver_version = 12000});
+    const int32_t version = kl_supply_nvrtc_version(supply, &old_driver);
+    kl_supply_close(supply);
+    return version;
+}
+
+/* The fake's version follows a variable, so only a worker that is really started sees it change. */
+static void install_nvrtc(const char *folder, const char *version)
+{
+    char path[128];
+    snprintf(path, sizeof path, "%s/libnvrtc.so.12", folder);
+    copy_file(built("lib/fake/libnvrtc.so.12"), "new");
+    put_file(path, "", 0);
+    assert_int_equal(rename("new", path), 0);
+    snprintf(path, sizeof path, "%s/libnvrtc-builtins.so.%s", folder, version);
+    copy_file(built("lib/fake/libnvrtc.so.12"), path);
+    setenv("FAKE_NVRTC_VERSION", version, 1);
+}
+
+static void test_the_version_of_nvrtc_is_remembered_until_it_changes(void **state)
+{
+    (void)state;
+    const kernlet_context_options named = {.nvrtc = "named/libnvrtc.so.12"};
+    assert_int_equal(nvrtc_version(named), KL_NO_NVRTC);
+    install_nvrtc("named", "12.1");
+    assert_int_equal(nvrtc_version(named), 12010);
+    setenv("FAKE_NVRTC_VERSION", "12.2", 1);
+    assert_int_equal(nvrtc_version(named), 12010);
+    install_nvrtc("named", "12.3");
+    assert_int_equal(nvrtc_version(named), 12030);
+    put_file("cache/.kernlet-nvrtc", "torn", 4);
+    assert_int_equal(nvrtc_version(named), 12030);
+
+    assert_int_equal(nvrtc_version((kernlet_context_options){.worker = "absent"}), KL_NO_NVRTC);
+    setenv("FAKE_WORKER", "noise", 1);
+    const kernlet_context_options broken = {.worker = built("lib/fake/fake_worker")};
+    assert_int_equal(nvrtc_version(broken), KL_UNKNOWN_NVRTC);
+}
+
+static void test_a_newly_installed_nvrtc_is_noticed(void **state)
+{
+    (void)state;
+    unsetenv("KERNLET_NVRTC");
+    if (nvrtc_version(defaults) / 1000 == 12)
+        skip(); /* A real NVRTC 12 would hide the fake ones. */
+    setenv("CONDA_PREFIX", "conda", 1);
+    setenv("CUDA_HOME", "toolkit", 1);
+    install_nvrtc("conda/lib", "12.1");
+    assert_int_equal(nvrtc_version(defaults), 12010);
+    install_nvrtc("toolkit/lib", "12.2");
+    assert_int_equal(nvrtc_version(defaults), 12020);
+}
+
 static void test_only_what_shapes_the_code_is_a_miss(void **state)
 {
     (void)state;
@@ -308,6 +391,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         IN_SCRATCH(test_a_hit_needs_no_compiler),
+        IN_SCRATCH(test_finding_never_compiles),
+        IN_SCRATCH(test_the_cache_beside_the_worker_is_searched),
+        IN_SCRATCH(test_the_version_of_nvrtc_is_remembered_until_it_changes),
+        IN_SCRATCH(test_a_newly_installed_nvrtc_is_noticed),
         IN_SCRATCH(test_only_what_shapes_the_code_is_a_miss),
         IN_SCRATCH(test_exact_then_compatible_then_ptx),
         IN_SCRATCH(test_a_gpu_that_nvrtc_does_not_know),

@@ -12,6 +12,7 @@ scratch=$(realpath "$(mktemp -d)")
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 export KERNLET_CACHE_DIR=$scratch/cache
+export KERNLET_EVALUATOR_ARCHS=none # It is slow to compile, so only two cases ask for it.
 unset KERNLET_CACHE_PATH DESTDIR
 prefix="$scratch/moved prefix"
 
@@ -28,6 +29,12 @@ expect() {
 }
 
 has_nvrtc() { "$build/bin/kernlet" explain find x --params 'int x[]' --arch sm_90 --show ptx >/dev/null; }
+
+# expect_evaluator COMMAND FOLDER: the command reads the folder unasked, and the evaluator is in it.
+expect_evaluator() {
+    expect "$2" bash -c '"$0" doctor || true' "$1"
+    expect "0 compiled" "$1" precompile --evaluator --arch "$KERNLET_EVALUATOR_ARCHS" --into "$2"
+}
 
 install_and_move() {
     cmake --install "$build" --prefix "$scratch/first"
@@ -48,6 +55,8 @@ check_installed_static_consumer() {
 }
 
 case_contents() {
+    expect "The evaluator is left out" env KERNLET_EVALUATOR_ARCHS=all KERNLET_NVRTC=/absent \
+        cmake --install "$build" --prefix without-nvrtc
     install_and_move
     cmp "$source_tree/include/kernlet.h" "$prefix/include/kernlet.h"
     cmp "$source_tree/templates/load.cuh" "$prefix/include/kernlet/load.cuh"
@@ -66,10 +75,15 @@ case_contents() {
 }
 
 case_find_package() {
+    has_nvrtc && KERNLET_EVALUATOR_ARCHS=compute_90
     install_and_move
     build_project "$here/consumer" -DCMAKE_PREFIX_PATH="$prefix"
     expect "found 3; worker $prefix/libexec/kernlet/" project/with_shared
     check_installed_static_consumer
+    if has_nvrtc; then
+        expect_evaluator "$prefix/bin/kernlet" "$prefix/libexec/kernlet/cache"
+        diff -r "$prefix/libexec" relocated/libexec
+    fi
 
     mkdir alone
     cp project/with_static alone
@@ -132,6 +146,7 @@ case_installed_app() {
 
 case_cpack() {
     command -v dpkg-shlibdeps >/dev/null || exit 77
+    has_nvrtc && KERNLET_EVALUATOR_ARCHS=compute_90
     cpack --config "$build/CPackConfig.cmake" -B packages
     expect "libnettle8" dpkg-deb --field packages/kernlet_*.deb Depends
     dpkg-deb --extract packages/kernlet_*.deb deb
@@ -142,6 +157,9 @@ case_cpack() {
     for root in deb/usr tar; do
         cc "$here/consumer/consumer.c" -o consumer -I$root/include -L"$root/$libdir" -lkernlet
         expect "found 3; worker $scratch/$root/" env LD_LIBRARY_PATH="$root/$libdir" ./consumer
+        if has_nvrtc; then
+            expect_evaluator $root/bin/kernlet "$scratch/$root/libexec/kernlet/cache"
+        fi
     done
 }
 
