@@ -28,11 +28,16 @@ expect() {
     [[ $output == *"$1"* ]] || fail "${*:2} did not print '$1' but: $output"
 }
 
+fails() { ! "$@"; }
+
+# The command's exit status says whether there is a GPU, which does not matter here.
+doctor() { "$1" doctor || true; }
+
 has_nvrtc() { "$build/bin/kernlet" explain find x --params 'int x[]' --arch sm_90 --show ptx >/dev/null; }
 
 # expect_evaluator COMMAND FOLDER: the command reads the folder unasked, and the evaluator is in it.
 expect_evaluator() {
-    expect "$2" bash -c '"$0" doctor || true' "$1"
+    expect "$2" doctor "$1"
     expect "0 compiled" "$1" precompile --evaluator --arch "$KERNLET_EVALUATOR_ARCHS" --into "$2"
 }
 
@@ -62,8 +67,7 @@ case_contents() {
     cmp "$source_tree/templates/load.cuh" "$prefix/include/kernlet/load.cuh"
     expect "[libkernlet.so.0]" readelf --dynamic "$prefix/$libdir/libkernlet.so"
     expect "$prefix/bin/../$libdir/libkernlet.so.0" ldd "$prefix/bin/kernlet"
-    expect "$prefix/libexec/kernlet/kernlet-worker" \
-        bash -c '"$0" doctor || true' "$prefix/bin/kernlet"
+    expect "$prefix/libexec/kernlet/kernlet-worker" doctor "$prefix/bin/kernlet"
 
     # Each library defines the header's functions and nothing else.
     tr '\n' ' ' <"$prefix/include/kernlet.h" | grep -oP 'KERNLET_API [\w *]*?\Kkernlet_\w+(?=\()' |
@@ -87,7 +91,7 @@ case_find_package() {
 
     mkdir alone
     cp project/with_static alone
-    expect "kernlet-worker is in neither $scratch/alone nor" bash -c '! alone/with_static'
+    expect "kernlet-worker is in neither $scratch/alone nor" fails alone/with_static
 }
 
 case_pkg_config() {
@@ -135,8 +139,8 @@ case_installed_app() {
     "$prefix/bin/kernlet" cache verify shipped/share/overheat/kernels --manifest "$manifest" \
         --arch sm_90,compute_75
 
-    expect "kernlet precompile failed" env KERNLET_NVRTC=/absent \
-        bash -c '! cmake --install project --prefix "$PWD/without-nvrtc"'
+    expect "kernlet precompile failed" \
+        fails env KERNLET_NVRTC=/absent cmake --install project --prefix without-nvrtc
 
     rm -r "$prefix" project
     local run=(env KERNLET_NVRTC=/absent shipped/bin/overheat 90 20.5 71 100 95)
