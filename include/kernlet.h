@@ -460,9 +460,9 @@ typedef struct kernlet_closure kernlet_closure;
 
 /**
  * Turns an operation into a plain C function over vectors of one length. It takes the parameters
- * in order, then a map's outputs, then the length, and returns int64_t: a search's answer, 0 for a
- * map, or KERNLET_CALL_FAILED. A find over "float x[], float t" is
- * `int64_t f(const float *x, float t, int64_t n)`.
+ * in order, a pointer for each output, the capacity of where or select, and the length. It returns
+ * int64_t: the answer or the index of an extreme, else 0, or KERNLET_CALL_FAILED. A find over
+ * "float x[], float t" is `int64_t f(const float *x, float t, int64_t n)`.
  *
  * @param stream       Used by every call of the function.
  * @param out_closure  Release with kernlet_closure_destroy(). It keeps the kernel alive.

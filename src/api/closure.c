@@ -35,9 +35,11 @@ static const c_type c_types[] = {
 
 struct kernlet_closure {
     kernlet_kernel *kernel;
+    const kl_operation *operation;
     kernlet_call call;     /* All but its operands and its answer. */
     kernlet_arg *operands; /* The parameters, then the outputs: the kind and type of each. */
-    ffi_type **passed;     /* The operands, then the length. */
+    ffi_type **passed;     /* The operands, then any capacity, then the length. */
+    unsigned passed_count;
     ffi_cif interface;
     ffi_closure *writable;
     void *executable;
@@ -48,13 +50,20 @@ enum { OPERANDS_ON_STACK = 32 };
 
 static _Thread_local kernlet_error latest_error;
 
+/* The one output of argmin and argmax is the function's return value. */
+static bool returns_output(const kl_operation *operation)
+{
+    return operation->reduction.gives_position;
+}
+
 /* Points the operands at one call's arguments, and runs the operation. */
 static kernlet_status run(const kernlet_closure *closure, void **arguments, kernlet_arg *operands,
                           int64_t *answer)
 {
     kernlet_call call = closure->call;
     const int32_t count = call.arg_count + call.output_count;
-    const int64_t length = *(const int64_t *)arguments[count];
+    const int64_t length = *(const int64_t *)arguments[closure->passed_count - 1];
+    const int64_t output_length = *(const int64_t *)arguments[count];
 
     for (int32_t i = 0; i < count; i++) {
         operands[i] = closure->operands[i];
@@ -62,12 +71,19 @@ static kernlet_status run(const kernlet_closure *closure, void **arguments, kern
             operands[i].data = arguments[i];
         } else {
             operands[i].data = *(void **)arguments[i];
-            operands[i].length = length;
+            operands[i].length = i < call.arg_count ? length : output_length;
         }
     }
     call.args = operands;
     call.outputs = call.output_count ? operands + call.arg_count : NULL;
-    call.answer = call.output_count ? NULL : answer;
+
+    const kernlet_arg position = {.kind = KERNLET_ARG_ARRAY, .type = KERNLET_I64, .data = answer};
+    if (returns_output(closure->operation)) {
+        call.outputs = &position;
+        call.output_count = 1;
+    } else if (call.output_count == 0 || closure->operation->yield == KL_YIELDS_VECTORS) {
+        call.answer = answer;
+    }
     return kernlet_run(closure->kernel, &call, &latest_error);
 }
 
@@ -130,19 +146,29 @@ static void make_name_unique(kernlet_closure *closure, size_t start)
     }
 }
 
+static void add_integer(kernlet_closure *closure, const char *name)
+{
+    closure->passed[closure->passed_count++] = &ffi_type_sint64;
+    kl_buffer_print(&closure->prototype, "int64_t %s", name);
+    make_name_unique(closure, closure->prototype.length - strlen(name));
+}
+
 static kernlet_status add_outputs(kernlet_closure *closure, kernlet_error *error)
 {
     kl_buffer *text = &closure->prototype;
-    const int32_t first = closure->call.arg_count;
-    const kernlet_call call = {
-        .size = sizeof call, .op = KERNLET_OP_MAP, .args = closure->operands, .arg_count = first};
+    kernlet_call call = closure->call;
+    call.args = closure->operands;
     kernlet_results results = {.size = sizeof results};
     KL_TRY(kernlet_get_results(closure->kernel, &call, &results, error));
+    closure->call.output_count = returns_output(closure->operation) ? 0 : results.count;
 
-    for (int32_t i = 0; i < results.count; i++) {
+    /* A total is one element: an array of rank 0. */
+    const bool is_total = closure->operation->yield == KL_YIELDS_TOTALS;
+    for (int32_t i = 0; i < closure->call.output_count; i++) {
         const kernlet_type type = results.types[i];
-        closure->operands[first + i] = (kernlet_arg){.kind = KERNLET_ARG_VECTOR, .type = type};
-        closure->passed[first + i] = &ffi_type_pointer;
+        closure->operands[closure->passed_count] =
+            (kernlet_arg){.kind = is_total ? KERNLET_ARG_ARRAY : KERNLET_ARG_VECTOR, .type = type};
+        closure->passed[closure->passed_count++] = &ffi_type_pointer;
 
         kl_buffer_print(text, "%s *", c_types[kernlet_type_storage(type)].spelling);
         const size_t start = text->length;
@@ -158,21 +184,23 @@ static kernlet_status add_outputs(kernlet_closure *closure, kernlet_error *error
 static kernlet_status describe(kernlet_closure *closure, kernlet_error *error)
 {
     kl_buffer *text = &closure->prototype;
-    const int32_t count = closure->call.arg_count + closure->call.output_count;
-    closure->operands = calloc((size_t)count + 1, sizeof *closure->operands);
-    closure->passed = calloc((size_t)count + 1, sizeof(ffi_type *));
+    const size_t most =
+        (size_t)closure->call.arg_count + (size_t)kernlet_result_count(closure->kernel);
+    closure->operands = calloc(most, sizeof *closure->operands);
+    closure->passed = calloc(most + 2, sizeof(ffi_type *));
     if (!closure->operands || !closure->passed)
         return KL_OUT_OF_MEMORY(error);
 
     kl_buffer_print(text, "int64_t f(");
     for (int32_t i = 0; i < closure->call.arg_count; i++)
         add_parameter(closure, i);
-    if (closure->call.output_count)
-        KL_TRY(add_outputs(closure, error));
-
-    closure->passed[count] = &ffi_type_sint64;
-    kl_buffer_print(text, "int64_t n");
-    make_name_unique(closure, text->length - 1);
+    closure->passed_count = (unsigned)closure->call.arg_count;
+    KL_TRY(add_outputs(closure, error));
+    if (closure->operation->yield == KL_YIELDS_VECTORS) {
+        add_integer(closure, "capacity");
+        kl_buffer_print(text, ", ");
+    }
+    add_integer(closure, "n");
     kl_buffer_print(text, ")");
     return text->failed ? KL_OUT_OF_MEMORY(error) : KERNLET_OK;
 }
@@ -183,8 +211,7 @@ static kernlet_status make_callable(kernlet_closure *closure, kernlet_error *err
     if (!closure->writable)
         return KL_FAIL(error, KERNLET_ERROR_MEMORY, "libffi could not get executable memory");
 
-    const unsigned count = (unsigned)(closure->call.arg_count + closure->call.output_count + 1);
-    if (ffi_prep_cif(&closure->interface, FFI_DEFAULT_ABI, count, &ffi_type_sint64,
+    if (ffi_prep_cif(&closure->interface, FFI_DEFAULT_ABI, closure->passed_count, &ffi_type_sint64,
                      closure->passed) != FFI_OK ||
         ffi_prep_closure_loc(closure->writable, &closure->interface, handle_call, closure,
                              closure->executable) != FFI_OK)
@@ -210,8 +237,7 @@ kernlet_status kernlet_function(kernlet_kernel *kernel, kernlet_op op, void *str
     KL_REQUIRE(kernel, error);
     const kl_operation *operation;
     KL_TRY(kl_operation_of(op, &operation, error));
-    const bool has_outputs = operation->family == KL_FAMILY_MAP;
-    if (!has_outputs && !has_array(kernel->signature))
+    if (operation->family != KL_FAMILY_MAP && !has_array(kernel->signature))
         return KL_FAIL(error, KERNLET_ERROR_ARGUMENT,
                        "a function for %s needs an array parameter for its length to describe",
                        kernlet_op_name(op));
@@ -221,11 +247,11 @@ kernlet_status kernlet_function(kernlet_kernel *kernel, kernlet_op op, void *str
         return KL_OUT_OF_MEMORY(error);
 
     closure->kernel = kl_kernel_retain(kernel);
+    closure->operation = operation;
     closure->call = (kernlet_call){
         .size = sizeof closure->call,
         .op = op,
         .arg_count = kernlet_parameter_count(kernel),
-        .output_count = has_outputs ? kernlet_result_count(kernel) : 0,
         .stream = stream,
     };
 

@@ -37,6 +37,14 @@ array array_map(const npy_header *header, size_t offset, int file, int flags, co
     return mapped;
 }
 
+array array_allocate(const npy_header *header)
+{
+    enum { ALIGNMENT = 64 }; /* As an offset, it also keeps the mapping from being empty. */
+    if (npy_data_size(header) < 0)
+        fail("the results would be larger than 2^63 bytes");
+    return array_map(header, ALIGNMENT, -1, MAP_PRIVATE, "the results");
+}
+
 void array_release(array *mapped) { munmap(mapped->mapping, mapped->mapping_size); }
 
 kernlet_arg array_arg(const array *mapped)

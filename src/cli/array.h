@@ -18,6 +18,9 @@ array array_read(const char *path);
 /* Maps `offset` bytes and then the elements: of `file`, or of fresh memory if that is -1. */
 array array_map(const npy_header *header, size_t offset, int file, int flags, const char *path);
 
+/* Fresh memory for results that go to no file. */
+array array_allocate(const npy_header *header);
+
 void array_release(array *mapped);
 
 /* The operand points into `mapped`. */

@@ -4,7 +4,7 @@
 
 #include "options.h"
 
-int command_search(const options *given);
+int command_operation(const options *given);
 int command_map(const options *given);
 int command_explain(const options *given);
 int command_precompile(const options *given);

@@ -12,8 +12,19 @@ char *context_info(kernlet_context *context, int32_t topic);
 
 kernlet_stats context_stats(kernlet_context *context);
 
-/* Runs a call whose arrays are dense host memory: copies them over, and the outputs back. */
+/* Operands whose arrays lie on the GPU. It starts as zeros. */
+typedef struct gpu_copies {
+    kernlet_arg *args;
+    int32_t count;
+} gpu_copies;
+
+void gpu_copies_release(kernlet_context *context, gpu_copies *copies);
+
+/*
+ * Runs a call whose arrays are dense host memory, and copies the outputs back. The first call
+ * fills `inputs`, for later ones with the same arguments to use.
+ */
 kernlet_status run_on_gpu(kernlet_context *context, kernlet_kernel *kernel,
-                          const kernlet_call *call, kernlet_error *error);
+                          const kernlet_call *call, gpu_copies *inputs, kernlet_error *error);
 
 #endif

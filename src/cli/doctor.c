@@ -54,8 +54,10 @@ static const char *try_search(kernlet_context *context, kernlet_kernel *kernel, 
     int64_t index = -1;
     const kernlet_call call = {
         .size = sizeof call, .op = KERNLET_OP_FIND, .args = &arg, .arg_count = 1, .answer = &index};
-    const kernlet_status status =
-        on_gpu ? run_on_gpu(context, kernel, &call, error) : kernlet_run(kernel, &call, error);
+    gpu_copies uploaded = {0};
+    const kernlet_status status = on_gpu ? run_on_gpu(context, kernel, &call, &uploaded, error)
+                                         : kernlet_run(kernel, &call, error);
+    gpu_copies_release(context, &uploaded);
     if (status != KERNLET_OK)
         return error->message;
     return index == 3 ? NULL : "a search gave the wrong answer";

@@ -17,10 +17,10 @@ static const char *const show_names[] = {[KERNLET_SHOW_SOURCE] = "source",
 
 static int32_t show_from_name(const char *name)
 {
-    for (int32_t show = 1; show < (int32_t)COUNT_OF(show_names); show++)
-        if (strcmp(name, show_names[show]) == 0)
-            return show;
-    fail("--show is source, body, key or ptx, not '%s'", name);
+    const int32_t show = place_of(name, show_names, COUNT_OF(show_names));
+    if (!show)
+        fail("--show is source, body, key or ptx, not '%s'", name);
+    return show;
 }
 
 static json_t *explain_part(kernlet_kernel *kernel, const kernlet_target *target, int32_t show)
@@ -129,8 +129,7 @@ int command_explain(const options *given)
         fail("explain begins with an operation: %s", op_names());
     const char *show_name = given->value[OPTION_SHOW];
     const int32_t show = show_name ? show_from_name(show_name) : KERNLET_SHOW_BODY;
-    const kernlet_kernel_options settings = {
-        .size = sizeof settings, .math = options_math(given), .results = given->value[OPTION_TYPE]};
+    const kernlet_kernel_options settings = options_for_kernel(given);
 
     operands inputs = operands_read(op, given->words + 1, given->word_count - 1);
     const char *params = given->value[OPTION_PARAMS];

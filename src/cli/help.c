@@ -12,6 +12,13 @@
 #define MATH_OPTION "  --math MODE         ieee (the default), ftz or fast\n"
 #define TYPE_OPTION "  --type TYPES        convert the results, such as f16 or i32,u8\n"
 #define JSON_OPTION "  --json              answer in JSON\n"
+#define COMPILE_OPTION                                                                             \
+    "  --compile POLICY    for GPU code in no cache: wait (the default), background or never\n"
+#define AXIS_OPTION                                                                                \
+    "  --axis N            one answer for each line along this axis; -1 is the last\n"
+#define FILTER_OPTION "  --filter EXPR       leave out the elements where this is zero\n"
+#define SAVE_OPTION "  -o, --output FILE   save as .npy, one for each result, and print nothing\n"
+#define RUN_OPTIONS DEVICE_OPTION MATH_OPTION COMPILE_OPTION JSON_OPTION
 
 const char help_overview[] =
     "Runs C expressions over .npy files, on a GPU or the CPU.\n"
@@ -22,6 +29,10 @@ const char help_overview[] =
     "Commands:\n"
     "  find, find_last     the first or last index at which the expression is true\n"
     "  any, all            whether it is true somewhere, or everywhere\n"
+    "  count               at how many elements it is true\n"
+    "  where, select       every index at which it is true; its values where a filter is true\n"
+    "  sum, min, max       its total, or its least or greatest value\n"
+    "  argmin, argmax      the index of that value\n"
     "  map                 write its value for every element\n"
     "  load                write one array densely, through an optional expression\n"
     "  explain             show the GPU code for an expression\n"
@@ -33,13 +44,36 @@ const char help_overview[] =
     "Exit status: 0; 1 for no match or false; 2 for an error.\n";
 
 const char help_search[] =
-    "Usage: kernlet find|find_last|any|all EXPR OPERAND... [OPTION...]\n"
+    "Usage: kernlet find|find_last|any|all|count EXPR OPERAND... [OPTION...]\n"
     "\n"
     "find and find_last print the first or last row-major index at which EXPR is non-zero, or\n"
-    "none. any and all print true or false. The exit status is 1 for none or false.\n"
+    "none. any and all print true or false, and count says at how many elements it is non-zero.\n"
+    "The exit status is 1 for none, false or a count of 0.\n"
     "\n" OPERANDS "\n"
-    "Options:\n" DEVICE_OPTION MATH_OPTION JSON_OPTION "\n"
+    "Options:\n" AXIS_OPTION FILTER_OPTION
+    "  -o, --output FILE   with --axis: save the answers as .npy, and print nothing\n" RUN_OPTIONS
+    "\n"
     "Example: kernlet find 'isnan(x) || x > limit' x=data.npy limit=3\n";
+
+const char help_select[] =
+    "Usage: kernlet where  EXPR OPERAND... [OPTION...]\n"
+    "       kernlet select EXPR --filter EXPR OPERAND... [OPTION...]\n"
+    "\n"
+    "where prints each row-major index at which EXPR is non-zero. select prints the value of EXPR\n"
+    "wherever the filter is non-zero; several results go in braces. The exit status is 1 if\n"
+    "nothing matches.\n"
+    "\n" OPERANDS "\n"
+    "Options:\n" FILTER_OPTION SAVE_OPTION TYPE_OPTION RUN_OPTIONS "\n"
+    "Example: kernlet select '{index(), x}' --filter 'x > limit' x=data.npy limit=3\n";
+
+const char help_reduce[] =
+    "Usage: kernlet sum|min|max|argmin|argmax EXPR OPERAND... [OPTION...]\n"
+    "\n"
+    "Prints the sum of EXPR, its least or greatest value, or the first row-major index of that\n"
+    "value. A sum may have several results, in braces. NaN beats any number.\n"
+    "\n" OPERANDS "\n"
+    "Options:\n" AXIS_OPTION FILTER_OPTION SAVE_OPTION TYPE_OPTION RUN_OPTIONS "\n"
+    "Example: kernlet sum 'm * x' m=m.npy x=x.npy --axis 1 --filter '!isnan(x)' -o sums.npy\n";
 
 const char help_map[] =
     "Usage: kernlet map EXPR OPERAND... -o FILE.npy... [OPTION...]\n"
@@ -49,8 +83,7 @@ const char help_map[] =
     "of one array, which it copies if there is no EXPR. An output may replace an input.\n"
     "\n" OPERANDS "\n"
     "Options:\n"
-    "  -o, --output FILE   one for each result; - is standard output\n" TYPE_OPTION DEVICE_OPTION
-        MATH_OPTION JSON_OPTION "\n"
+    "  -o, --output FILE   one for each result; - is standard output\n" TYPE_OPTION RUN_OPTIONS "\n"
     "Example: kernlet map '{a + b, a - b}' a=a.npy b=b.npy -o sum.npy -o difference.npy\n";
 
 const char help_explain[] =
@@ -64,8 +97,8 @@ const char help_explain[] =
     "  --params TEXT       such as 'float x[], float limit'\n"
     "  --arch ARCH         such as sm_80; by default the GPU's, or sm_90 without one\n"
     "  --show PART         print only the source, body, key or ptx\n"
-    "  --variant NAME      only this variant; --show takes the first by default\n" TYPE_OPTION
-        MATH_OPTION JSON_OPTION "\n"
+    "  --variant NAME      only this variant; --show takes the first by default\n" FILTER_OPTION
+        TYPE_OPTION MATH_OPTION JSON_OPTION "\n"
     "Example: kernlet explain map 'x * 0.1' --params 'float x[]' --show ptx\n";
 
 const char help_precompile[] =
@@ -79,7 +112,7 @@ const char help_precompile[] =
     "    {\"ops\": [\"find\", \"map\"], \"params\": \"float x[], float t\", \"expr\": \"x > "
     "t\"}]}\n"
     "\n"
-    "An entry may also have \"math\", \"results\" and \"numbers\".\n"
+    "An entry may also have \"filter\", \"math\", \"results\" and \"numbers\".\n"
     "\n"
     "Options:\n"
     "  --evaluator         compile the kernel that runs any expression at once\n"

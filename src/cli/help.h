@@ -4,6 +4,8 @@
 
 extern const char help_overview[];
 extern const char help_search[];
+extern const char help_select[];
+extern const char help_reduce[];
 extern const char help_map[];
 extern const char help_explain[];
 extern const char help_precompile[];

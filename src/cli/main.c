@@ -7,10 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SEARCH_OPTIONS (TAKES(DEVICE) | TAKES(MATH))
-#define MAP_OPTIONS (SEARCH_OPTIONS | TAKES(OUTPUT) | TAKES(TYPE))
+#define RUN_OPTIONS (TAKES(DEVICE) | TAKES(MATH) | TAKES(COMPILE) | TAKES(OUTPUT))
+#define MAP_OPTIONS (RUN_OPTIONS | TAKES(TYPE))
+#define WHERE_OPTIONS (RUN_OPTIONS | TAKES(FILTER))
+#define SELECT_OPTIONS (WHERE_OPTIONS | TAKES(TYPE))
+#define SEARCH_OPTIONS (WHERE_OPTIONS | TAKES(AXIS))
+#define REDUCE_OPTIONS (SEARCH_OPTIONS | TAKES(TYPE))
 #define EXPLAIN_OPTIONS                                                                            \
-    (TAKES(PARAMS) | TAKES(ARCH) | TAKES(SHOW) | TAKES(VARIANT) | TAKES(MATH) | TAKES(TYPE))
+    (TAKES(PARAMS) | TAKES(ARCH) | TAKES(SHOW) | TAKES(VARIANT) | TAKES(MATH) | TAKES(TYPE) |      \
+     TAKES(FILTER))
 #define PRECOMPILE_OPTIONS                                                                         \
     (TAKES(ARCH) | TAKES(EVALUATOR) | TAKES(INTO) | TAKES(JOBS) | TAKES(QUIET))
 
@@ -38,10 +43,18 @@ static int command_version(const options *given)
 }
 
 static const command commands[] = {
-    {"find", command_search, help_search, SEARCH_OPTIONS, INT_MAX},
-    {"find_last", command_search, help_search, SEARCH_OPTIONS, INT_MAX},
-    {"any", command_search, help_search, SEARCH_OPTIONS, INT_MAX},
-    {"all", command_search, help_search, SEARCH_OPTIONS, INT_MAX},
+    {"find", command_operation, help_search, SEARCH_OPTIONS, INT_MAX},
+    {"find_last", command_operation, help_search, SEARCH_OPTIONS, INT_MAX},
+    {"any", command_operation, help_search, SEARCH_OPTIONS, INT_MAX},
+    {"all", command_operation, help_search, SEARCH_OPTIONS, INT_MAX},
+    {"count", command_operation, help_search, SEARCH_OPTIONS, INT_MAX},
+    {"where", command_operation, help_select, WHERE_OPTIONS, INT_MAX},
+    {"select", command_operation, help_select, SELECT_OPTIONS, INT_MAX},
+    {"sum", command_operation, help_reduce, REDUCE_OPTIONS, INT_MAX},
+    {"min", command_operation, help_reduce, REDUCE_OPTIONS, INT_MAX},
+    {"max", command_operation, help_reduce, REDUCE_OPTIONS, INT_MAX},
+    {"argmin", command_operation, help_reduce, REDUCE_OPTIONS, INT_MAX},
+    {"argmax", command_operation, help_reduce, REDUCE_OPTIONS, INT_MAX},
     {"map", command_map, help_map, MAP_OPTIONS, INT_MAX},
     {"load", command_map, help_map, MAP_OPTIONS, INT_MAX},
     {"explain", command_explain, help_explain, EXPLAIN_OPTIONS, INT_MAX},

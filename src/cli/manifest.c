@@ -2,7 +2,6 @@
 
 #include "options.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -109,8 +108,9 @@ static void read_entry(kernlet_context *context, json_t *object, manifest_entry 
     const char *place = entry->place;
     if (!json_is_object(object))
         fail("%s must be an object", place);
-    refuse_unknown_keys(place, object,
-                        "\"ops\", \"params\", \"expr\", \"math\", \"results\", \"numbers\"");
+    refuse_unknown_keys(
+        place, object,
+        "\"ops\", \"params\", \"expr\", \"filter\", \"math\", \"results\", \"numbers\"");
     entry->ops = read_ops(place, json_object_get(object, "ops"));
 
     const char *parameters = read_text(place, object, "params");
@@ -122,7 +122,8 @@ static void read_entry(kernlet_context *context, json_t *object, manifest_entry 
 
     const kernlet_kernel_options settings = {.size = sizeof settings,
                                              .math = read_math(place, object),
-                                             .results = read_text(place, object, "results")};
+                                             .results = read_text(place, object, "results"),
+                                             .filter = read_text(place, object, "filter")};
     kernlet_error error;
     if (kernlet_compile(context, parameters, expression, &settings, &entry->kernel, &error) !=
         KERNLET_OK)
@@ -172,21 +173,6 @@ json_t *manifest_create(void)
     return json_pack("{si s[]}", "version", MANIFEST_VERSION, "kernels");
 }
 
-/* What JSON cannot hold stays a string: infinities, NaN and integers past 2^63 - 1. */
-static json_t *number_to_json(const char *text)
-{
-    number value;
-    if (number_parse(text, &value) != NUMBER_READ)
-        return text_to_json(text);
-    if (value.type == KERNLET_BOOL)
-        return json_boolean(value.as.truth);
-    if (value.type == KERNLET_I32 || value.type == KERNLET_I64)
-        return json_integer(value.type == KERNLET_I32 ? value.as.i32 : value.as.i64);
-    if (value.type == KERNLET_F64 && isfinite(value.as.f64))
-        return json_real(value.as.f64);
-    return text_to_json(text);
-}
-
 /* From "limit=3.5,k=2". */
 static json_t *numbers_to_json(const char *text)
 {
@@ -206,6 +192,8 @@ json_t *manifest_describe(const kernlet_cache_entry *entry)
     json_t *object = json_pack("{so}", "params", text_to_json(entry->parameters));
     if (*entry->expression)
         json_object_set_new(object, "expr", text_to_json(entry->expression));
+    if (*entry->filter)
+        json_object_set_new(object, "filter", text_to_json(entry->filter));
     if (entry->math > KERNLET_MATH_IEEE)
         json_object_set_new(object, "math", json_string(math_name(entry->math)));
     if (*entry->results)

@@ -47,3 +47,17 @@ kernlet_arg number_arg(const number *value)
 {
     return (kernlet_arg){.kind = KERNLET_ARG_SCALAR, .type = value->type, .data = &value->as};
 }
+
+json_t *number_to_json(const char *text)
+{
+    number value;
+    if (number_parse(text, &value) != NUMBER_READ)
+        return text_to_json(text);
+    if (value.type == KERNLET_BOOL)
+        return json_boolean(value.as.truth);
+    if (value.type == KERNLET_I32 || value.type == KERNLET_I64)
+        return json_integer(value.type == KERNLET_I32 ? value.as.i32 : value.as.i64);
+    if (value.type == KERNLET_F64 && isfinite(value.as.f64))
+        return json_real(value.as.f64);
+    return text_to_json(text);
+}

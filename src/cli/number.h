@@ -2,9 +2,7 @@
 #ifndef KERNLET_CLI_NUMBER_H
 #define KERNLET_CLI_NUMBER_H
 
-#include "kernlet.h"
-
-#include <stdbool.h>
+#include "report.h"
 
 typedef struct number {
     kernlet_type type; /* That of the same literal. */
@@ -27,5 +25,8 @@ number number_from_real(double value);
 
 /* The operand points into `value`. */
 kernlet_arg number_arg(const number *value);
+
+/* What JSON cannot hold stays a string: infinities, NaN and integers past 2^63 - 1. */
+json_t *number_to_json(const char *text);
 
 #endif

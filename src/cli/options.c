@@ -24,6 +24,10 @@ static const struct {
 static const char *const math_names[] = {
     [KERNLET_MATH_IEEE] = "ieee", [KERNLET_MATH_FTZ] = "ftz", [KERNLET_MATH_FAST] = "fast"};
 
+static const char *const compile_names[] = {[KERNLET_COMPILE_WAIT] = "wait",
+                                            [KERNLET_COMPILE_NEVER] = "never",
+                                            [KERNLET_COMPILE_BACKGROUND] = "background"};
+
 /* OPTION_COUNT if `word` is none. `out_attached` gets the value in "--name=value" or "-j4". */
 static option find_option(const char *word, const char **out_attached)
 {
@@ -112,12 +116,17 @@ char *op_names(void)
     return names;
 }
 
+int32_t place_of(const char *name, const char *const *names, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        if (strcmp(name, names[i]) == 0)
+            return (int32_t)i;
+    return 0;
+}
+
 int32_t math_from_name(const char *name)
 {
-    for (int32_t math = KERNLET_MATH_IEEE; math <= KERNLET_MATH_FAST; math++)
-        if (strcmp(name, math_names[math]) == 0)
-            return math;
-    return 0;
+    return place_of(name, math_names, COUNT_OF(math_names));
 }
 
 const char *math_name(int32_t math)
@@ -126,11 +135,29 @@ const char *math_name(int32_t math)
     return math_names[is_named ? math : KERNLET_MATH_IEEE];
 }
 
-int32_t options_math(const options *given)
+static int32_t options_math(const options *given)
 {
     const char *name = given->value[OPTION_MATH];
     const int32_t math = name ? math_from_name(name) : KERNLET_MATH_IEEE;
     if (!math)
         fail("--math is ieee, ftz or fast, not '%s'", name);
     return math;
+}
+
+static int32_t options_compile(const options *given)
+{
+    const char *name = given->value[OPTION_COMPILE];
+    const int32_t policy = name ? place_of(name, compile_names, COUNT_OF(compile_names)) : 0;
+    if (name && !policy)
+        fail("--compile is wait, background or never, not '%s'", name);
+    return policy;
+}
+
+kernlet_kernel_options options_for_kernel(const options *given)
+{
+    return (kernlet_kernel_options){.size = sizeof(kernlet_kernel_options),
+                                    .math = options_math(given),
+                                    .results = given->value[OPTION_TYPE],
+                                    .filter = given->value[OPTION_FILTER],
+                                    .compile = options_compile(given)};
 }

@@ -44,13 +44,14 @@ options options_parse(const char *command, unsigned accepted, int count, char **
 /* These return 0 for a name that they do not know. */
 kernlet_op op_from_name(const char *name);
 int32_t math_from_name(const char *name);
+int32_t place_of(const char *name, const char *const *names, size_t count); /* From names[1] on. */
 
 const char *math_name(int32_t math);
 
 /* "find, find_last, ...", for messages. */
 char *op_names(void);
 
-/* The mode that --math names. */
-int32_t options_math(const options *given);
+/* What --math, --type, --filter and --compile say. */
+kernlet_kernel_options options_for_kernel(const options *given);
 
 #endif

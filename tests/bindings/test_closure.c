@@ -10,16 +10,27 @@ static const float values[] = {1, 4, 2, 8, 5};
 enum { COUNT = KL_COUNT_OF(values) };
 
 /* The kernel is destroyed at once, so every test also shows that the closure keeps it alive. */
-static kernlet_closure *make(const test_backend *backend, kernlet_op op, const char *parameters,
-                             const char *expression)
+static kernlet_closure *make_filtered(const test_backend *backend, kernlet_op op,
+                                      const char *parameters, const char *expression,
+                                      const char *filter)
 {
-    kernlet_kernel *kernel = test_compile(backend, parameters, expression);
+    const kernlet_kernel_options options = {.size = sizeof options, .filter = filter};
+    kernlet_kernel *kernel = NULL;
     kernlet_closure *closure = NULL;
     kernlet_error error;
+    test_succeeded(
+        kernlet_compile(backend->context, parameters, expression, &options, &kernel, &error),
+        &error, expression);
     test_succeeded(kernlet_function(kernel, op, NULL, &closure, &error), &error, expression);
     kernlet_kernel_destroy(kernel);
     assert_non_null(closure);
     return closure;
+}
+
+static kernlet_closure *make(const test_backend *backend, kernlet_op op, const char *parameters,
+                             const char *expression)
+{
+    return make_filtered(backend, op, parameters, expression, NULL);
 }
 
 static void expect(int64_t answer, int64_t expected, const char *what)
@@ -45,6 +56,12 @@ static void test_prototypes(void **state)
         {KERNLET_OP_LOAD, "u64 out[], u64 n_, u64 n", "out + n",
          "int64_t f(const uint64_t *out, uint64_t n_, uint64_t n, uint64_t *out_, int64_t n__)"},
         {KERNLET_OP_MAP, "", "index()", "int64_t f(int64_t *out, int64_t n)"},
+        {KERNLET_OP_WHERE, "u8 capacity[]", "capacity",
+         "int64_t f(const uint8_t *capacity, int64_t *out, int64_t capacity_, int64_t n)"},
+        {KERNLET_OP_SUM, "u8 a[], f16 b[]", "{a, b}",
+         "int64_t f(const uint8_t *a, const uint16_t *b, uint64_t *out0, float *out1, int64_t n)"},
+        {KERNLET_OP_MAX, "short x[]", "x", "int64_t f(const int16_t *x, int16_t *out, int64_t n)"},
+        {KERNLET_OP_ARGMIN, "float x[]", "x", "int64_t f(const float *x, int64_t n)"},
     };
 
     for (size_t i = 0; i < KL_COUNT_OF(cases); i++) {
@@ -57,7 +74,7 @@ static void test_prototypes(void **state)
     }
 }
 
-static void test_searches(void **state)
+static void test_returned_answers(void **state)
 {
     static const struct {
         kernlet_op op;
@@ -68,7 +85,9 @@ static void test_searches(void **state)
         {KERNLET_OP_FIND, 5, 3, -1},         {KERNLET_OP_FIND, 0, 0, -1},
         {KERNLET_OP_FIND_LAST, 3, COUNT, 4}, {KERNLET_OP_ANY, 7, COUNT, 1},
         {KERNLET_OP_ANY, 8, COUNT, 0},       {KERNLET_OP_ALL, 0, COUNT, 1},
-        {KERNLET_OP_ALL, 1, COUNT, 0},
+        {KERNLET_OP_ALL, 1, COUNT, 0},       {KERNLET_OP_COUNT, 3, COUNT, 3},
+        {KERNLET_OP_COUNT, 3, 0, 0},         {KERNLET_OP_ARGMAX, 4, COUNT, 3},
+        {KERNLET_OP_ARGMIN, 4, COUNT, 0},    {KERNLET_OP_ARGMIN, 4, 0, KERNLET_CALL_FAILED},
     };
     test_array x = test_input(*state, values, sizeof values, 0);
 
@@ -77,6 +96,60 @@ static void test_searches(void **state)
         float_search *search = (float_search *)kernlet_closure_address(closure);
         expect(search((const float *)x.data, cases[i].limit, cases[i].length), cases[i].expected,
                kernlet_op_name(cases[i].op));
+        kernlet_closure_destroy(closure);
+    }
+    test_release(&x);
+}
+
+static void test_where_and_select_fill_their_capacity(void **state)
+{
+    typedef int64_t function(const float *x, float t, void *out, int64_t capacity, int64_t n);
+    kernlet_closure *closures[] = {
+        make(*state, KERNLET_OP_WHERE, "float x[], float t", "x > t"),
+        make_filtered(*state, KERNLET_OP_SELECT, "float x[], float t", "-x", "x > t")};
+    function *where = (function *)kernlet_closure_address(closures[0]);
+    function *select = (function *)kernlet_closure_address(closures[1]);
+    test_array x = test_input(*state, values, sizeof values, 0);
+    test_array indices = test_output(*state, 2 * sizeof(int64_t), 0);
+    test_array kept = test_output(*state, 3 * sizeof(float), 0);
+
+    expect(where((const float *)x.data, 3, NULL, 0, COUNT), 3, "where with no room");
+    expect(where((const float *)x.data, 3, indices.data, 2, COUNT), 3, "where");
+    test_holds(&indices, (const int64_t[]){1, 3}, "the indices");
+    expect(select((const float *)x.data, 3, kept.data, 3, COUNT), 3, "select");
+    test_holds(&kept, (const float[]){-4, -8, -5}, "the values");
+    expect(select((const float *)x.data, 3, kept.data, -1, COUNT), KERNLET_CALL_FAILED,
+           "a negative capacity");
+
+    test_release(&kept);
+    test_release(&indices);
+    test_release(&x);
+    kernlet_closure_destroy(closures[1]);
+    kernlet_closure_destroy(closures[0]);
+}
+
+static void test_totals(void **state)
+{
+    typedef int64_t function(const float *x, float *out, int64_t n);
+    static const struct {
+        kernlet_op op;
+        float expected;
+    } cases[] = {{KERNLET_OP_SUM, 11}, {KERNLET_OP_MIN, 2}, {KERNLET_OP_MAX, 5}};
+    test_array x = test_input(*state, values, sizeof values, 0);
+
+    for (size_t i = 0; i < KL_COUNT_OF(cases); i++) {
+        kernlet_closure *closure =
+            make_filtered(*state, cases[i].op, "float x[]", "x", "x > 1 && x < 8");
+        function *reduce = (function *)kernlet_closure_address(closure);
+        float on_host = 0;
+        expect(reduce((const float *)x.data, &on_host, COUNT), 0, kernlet_op_name(cases[i].op));
+        TEST_CHECK(on_host == cases[i].expected, "%s: %g", kernlet_op_name(cases[i].op), on_host);
+
+        test_array beside_x = test_output(*state, sizeof(float), 0);
+        expect(reduce((const float *)x.data, (float *)beside_x.data, COUNT), 0,
+               kernlet_op_name(cases[i].op));
+        test_holds(&beside_x, &cases[i].expected, kernlet_op_name(cases[i].op));
+        test_release(&beside_x);
         kernlet_closure_destroy(closure);
     }
     test_release(&x);
@@ -221,7 +294,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_prototypes),
-        cmocka_unit_test(test_searches),
+        cmocka_unit_test(test_returned_answers),
+        cmocka_unit_test(test_where_and_select_fill_their_capacity),
+        cmocka_unit_test(test_totals),
         cmocka_unit_test(test_every_scalar_type_arrives),
         cmocka_unit_test(test_map_with_two_outputs_and_an_unused_null),
         cmocka_unit_test(test_length_counts_when_no_array_is_used),
