@@ -1,6 +1,6 @@
 /*
  * A libFuzzer target for parsing, building and binding. An input is an expression, optionally
- * followed by a NUL and a parameter list, and by another NUL and result types.
+ * followed by a filter, a parameter list and result types, each after a NUL.
  */
 #include "expr/expr.h"
 
@@ -32,7 +32,17 @@ static void check_error(kernlet_status status, const kernlet_error *error)
     }
 }
 
-static void check_program(const kl_program *program, const kl_scalar *scalars)
+static kernlet_type machine_type(kl_purpose purpose, const kl_program *program, int32_t result)
+{
+    const kernlet_type declared = program->results[result].declared;
+    if (result > 0 || (purpose != KL_PURPOSE_GREATEST && purpose != KL_PURPOSE_LEAST))
+        return kl_machine_type(declared);
+    return declared == KERNLET_BOOL ? KERNLET_U8
+           : kl_is_half(declared)   ? KERNLET_F32
+                                    : kl_machine_type(declared);
+}
+
+static void check_program(kl_purpose purpose, const kl_program *program, const kl_scalar *scalars)
 {
     for (int32_t i = 0; i < program->instruction_count; i++) {
         const kl_instruction *instruction = &program->instructions[i];
@@ -42,12 +52,9 @@ static void check_program(const kl_program *program, const kl_scalar *scalars)
             require(operand < i && program->instructions[operand].type == info->operand_types[k]);
         }
     }
-    for (int32_t i = 0; i < program->result_count; i++) {
-        const kl_result result = program->results[i];
-        const kernlet_type type = program->instructions[result.instruction].type;
-        require(type == kl_machine_type(result.declared) ||
-                (result.declared == KERNLET_BOOL && type == KERNLET_U8));
-    }
+    for (int32_t i = 0; i < program->result_count; i++)
+        require(program->instructions[program->results[i].instruction].type ==
+                machine_type(purpose, program, i));
     uint64_t uniforms[KL_MAX_UNIFORMS];
     require(kl_program_bind(program, scalars, uniforms));
 }
@@ -71,14 +78,14 @@ static void build(const kl_expression *expression, size_t seed)
         scalars[i] = type == KERNLET_NUMBER ? number : (kl_scalar){type, 1};
     }
 
-    for (kl_purpose purpose = 0; purpose < KL_PURPOSE_COUNT; purpose++) {
+    for (kl_purpose purpose = 0; purpose <= KL_PURPOSE_LEAST; purpose++) {
         kl_program *program;
         kernlet_error error;
         const int32_t math = seed % 2 ? KERNLET_MATH_FAST : KERNLET_MATH_IEEE;
         const kernlet_status status =
             kl_program_build(expression, purpose, math, scalars, &program, &error);
         if (status == KERNLET_OK)
-            check_program(program, scalars);
+            check_program(purpose, program, scalars);
         else
             check_error(status, &error);
         kl_program_destroy(program);
@@ -88,7 +95,7 @@ static void build(const kl_expression *expression, size_t seed)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     /* Each part gets its own allocation, so that reading past one is noticed. */
-    char *parts[3] = {0};
+    char *parts[4] = {0};
     for (size_t i = 0, start = 0; i < KL_COUNT_OF(parts) && start <= size; i++) {
         parts[i] = strndup((const char *)data + start, size - start);
         require(parts[i]);
@@ -97,9 +104,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     kl_expression *expression;
     kernlet_error error;
-    const char *parameters = parts[1] && *parts[1] ? parts[1] : usual_parameters;
-    const kernlet_status status =
-        kl_expression_parse(&(kl_texts){parameters, parts[0], parts[2], NULL}, &expression, &error);
+    const kl_texts texts = {.expression = parts[0],
+                            .filter = parts[1] && *parts[1] ? parts[1] : NULL,
+                            .parameters = parts[2] && *parts[2] ? parts[2] : usual_parameters,
+                            .results = parts[3]};
+    const kernlet_status status = kl_expression_parse(&texts, &expression, &error);
     if (status == KERNLET_OK)
         build(expression, size);
     else

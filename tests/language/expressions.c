@@ -1,12 +1,14 @@
 /*
  * Random expressions over awkward values. The CPU back end and the emitted source must agree with
- * the host's C compiler ($CC, or cc), and the GPU with the CPU.
+ * the host's C compiler ($CC, or cc), the GPU with the CPU, and the evaluator with compiled
+ * kernels.
  */
 #include "formats.h"
 #include "generator.h"
 
 #include <dlfcn.h>
 #include <spawn.h>
+#include <stdatomic.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -92,6 +94,8 @@ static void run_batch(const test_backend *backend, const batch *made, outcome *r
         kernlet_kernel_destroy(result->kernel);
         result->kernel = NULL;
     }
+    TEST_CHECK(!result->kernel || kernlet_last_path() == test_path(backend),
+               "batch %ld took path %d on %s", made->number, kernlet_last_path(), backend->name);
 }
 
 static bool agree(const batch *made, int k, int64_t index, const char *who, long double found,
@@ -251,38 +255,77 @@ static void check_program(const void *user, int64_t program)
 
 /* ---- The GPU --------------------------------------------------------------------------------- */
 
-static void compare_with_cpu(const void *user, int64_t number)
+static void compare_result(const batch *made, int k, const char *who, const void *found,
+                           const test_backend *judge, const outcome *expected)
 {
-    test_backend host = {"cpu", false, NULL};
-    outcome *cpu = test_allocate(sizeof *cpu), *gpu = test_allocate(sizeof *gpu);
+    const kernlet_type type = expected->types[k];
+    int64_t index = 0;
+    while (index < LENGTH && agree(made, k, index, who, test_get(type, found, index), judge->name,
+                                   test_get(type, expected->elements[k], index)))
+        index++;
+}
+
+static void compare_whole_batch(const test_backend *backend, const batch *made,
+                                const test_backend *judge, const outcome *expected)
+{
+    outcome *found = test_allocate(sizeof *found);
+    run_batch(backend, made, found);
+    for (int k = 0; found->kernel && k < RESULTS; k++)
+        compare_result(made, k, backend->name, found->elements[k], judge, expected);
+    kernlet_kernel_destroy(found->kernel);
+    free(found);
+}
+
+static atomic_int evaluated;
+
+/* A whole batch would be too large for the evaluator. */
+static void compare_one_by_one(const test_backend *backend, const batch *made,
+                               const test_backend *judge, const outcome *expected)
+{
+    for (int k = 0; k < RESULTS; k++) {
+        const char *text = made->expressions[k].kernlet.data;
+        kernlet_kernel *kernel = test_compile(backend, made->parameters.data, text);
+        uint64_t found[LENGTH];
+        if (test_map_host(backend, kernel, LENGTH, (const void *const *)made->inputs,
+                          (void *[]){found}, text)) {
+            TEST_CHECK(kernlet_last_path() == test_path(backend), "%s took path %d", text,
+                       kernlet_last_path());
+            compare_result(made, k, backend->name, found, judge, expected);
+            evaluated++;
+        }
+        kernlet_kernel_destroy(kernel);
+    }
+}
+
+static void compare_on_gpu(const void *user, int64_t number)
+{
+    const bool is_evaluator = test_path(user) == KERNLET_PATH_EVALUATOR;
+    const test_backend judge = test_open(is_evaluator ? "cuda" : "cpu");
+    outcome *expected = test_allocate(sizeof *expected);
     batch made;
 
-    assert_int_equal(kernlet_open("cpu", NULL, &host.context, NULL), KERNLET_OK);
     make_batch(&made, number);
-    run_batch(&host, &made, cpu);
-    run_batch(user, &made, gpu);
-    for (int k = 0; cpu->kernel && gpu->kernel && k < RESULTS; k++) {
-        for (int64_t index = 0; index < LENGTH; index++) {
-            if (!agree(&made, k, index, "the GPU", test_get(gpu->types[k], gpu->elements[k], index),
-                       "the CPU", test_get(cpu->types[k], cpu->elements[k], index)))
-                break;
-        }
-    }
-    kernlet_kernel_destroy(gpu->kernel);
-    kernlet_kernel_destroy(cpu->kernel);
-    kernlet_close(host.context);
+    run_batch(&judge, &made, expected);
+    if (expected->kernel)
+        (is_evaluator ? compare_one_by_one : compare_whole_batch)(user, &made, &judge, expected);
+    kernlet_kernel_destroy(expected->kernel);
+    kernlet_close(judge.context);
     release_batch(&made);
-    free(gpu);
-    free(cpu);
+    free(expected);
 }
 
 static void test_random_expressions_agree(void **state)
 {
     const test_backend *backend = *state;
+    const int64_t batches = test_scale(32, 4);
     if (backend->is_gpu)
-        test_in_parallel(test_scale(32, 4), compare_with_cpu, backend);
+        test_in_parallel(batches, compare_on_gpu, backend);
     else
         test_in_parallel(2, check_program, backend);
+    if (test_path(backend) == KERNLET_PATH_EVALUATOR)
+        TEST_CHECK(evaluated >= batches * RESULTS * 9 / 10,
+                   "only %d of %ld expressions fit the evaluator", (int)evaluated,
+                   batches * RESULTS);
 }
 
 int main(void)

@@ -64,8 +64,39 @@ static void test_searches_keep_ieee_values(void **state)
             backend, &(test_source){"float x[]", cases[i].expression, NULL, cases[i].math});
         test_array x = test_input(backend, cases[i].x, sizeof cases[i].x, 0);
         kernlet_arg input = test_vector(x.data, 3);
-        test_finds(kernel, &input, backend->is_gpu ? cases[i].first_on_gpu : cases[i].first_on_cpu,
+        /* Flushing is a permission, which only a compiled kernel is sure to use. */
+        const bool flushes = backend->is_gpu && (test_path(backend) == KERNLET_PATH_COMPILED ||
+                                                 test_search(kernel, KERNLET_OP_FIND, &input, "") ==
+                                                     cases[i].first_on_gpu);
+        test_finds(kernel, &input, flushes ? cases[i].first_on_gpu : cases[i].first_on_cpu,
                    cases[i].last, cases[i].expression);
+        test_release(&x);
+        kernlet_kernel_destroy(kernel);
+    }
+}
+
+static void test_counts_compare_by_value(void **state)
+{
+    const struct {
+        const char *parameters, *expression;
+        int32_t math, k;
+        const void *x;
+        int64_t length, bytes, count;
+    } cases[] = {
+        {"f32 x[], int k", "x != x", KERNLET_MATH_FAST, 0, (float[]){1, NAN, 2}, 3, 12, 1},
+        {"u8 x[], int k", "x <= k", 0, -19, (uint8_t[]){1, 2}, 2, 2, 0},
+        {"u8 x[], number k", "x <= k", 0, -19, (uint8_t[]){1, 2}, 2, 2, 0},
+        {"u8 x[], number k", "x < k", 0, 256, (uint8_t[]){1, 2}, 2, 2, 2},
+        {"u32 x[], int k", "x > -1", 0, 0, (uint32_t[]){1}, 1, 4, 1},
+        {"f32 x[], int k", "x == 0.1", 0, 0, (float[]){0.1f}, 1, 4, 1},
+        {"f32 x[], int k", "x > 0.1", 0, 0, (float[]){0.1f}, 1, 4, 0},
+    };
+    for (size_t i = 0; i < KL_COUNT_OF(cases); i++) {
+        kernlet_kernel *kernel = test_compile_source(
+            *state, &(test_source){cases[i].parameters, cases[i].expression, NULL, cases[i].math});
+        test_array x = test_input(*state, cases[i].x, cases[i].bytes, 0);
+        kernlet_arg args[] = {test_vector(x.data, cases[i].length), KERNLET_SCALAR(&cases[i].k)};
+        test_answers(kernel, KERNLET_OP_COUNT, args, cases[i].count, cases[i].expression);
         test_release(&x);
         kernlet_kernel_destroy(kernel);
     }
@@ -111,6 +142,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_known_pitfalls),
         cmocka_unit_test(test_searches_keep_ieee_values),
+        cmocka_unit_test(test_counts_compare_by_value),
         cmocka_unit_test(test_sine_reduces_large_arguments),
         cmocka_unit_test(test_math_flags_keep_nan_double_and_negative_bases),
     };

@@ -1,9 +1,7 @@
 /* A refused call names its cause, writes nothing, and leaves the next call working. */
-#include "support/support.h"
+#include "refusals.h"
 
-enum { LENGTH = 4, UNANSWERED = 12345 };
-
-#define SHAPE(...) ((const int64_t[]){__VA_ARGS__})
+enum { LENGTH = 4 };
 
 /* A call that works, for each case to spoil. */
 typedef struct fixture {
@@ -33,22 +31,6 @@ static void tear_down(fixture *good)
     test_release(&good->output);
     test_release(&good->input);
     kernlet_kernel_destroy(good->kernel);
-}
-
-typedef struct refusal {
-    const char *name;
-    kernlet_status status;
-    const char *words[2]; /* That the message must hold. */
-} refusal;
-
-static void check_error(kernlet_status status, const kernlet_error *error, const refusal *expected)
-{
-    bool names_cause = true;
-    for (size_t i = 0; i < KL_COUNT_OF(expected->words) && expected->words[i]; i++)
-        names_cause &= strstr(error->message, expected->words[i]) != NULL;
-    TEST_CHECK(status == expected->status && error->status == status && names_cause,
-               "%s: status %d (expected %d, about \"%s\"): %s", expected->name, status,
-               expected->status, expected->words[0], error->message);
 }
 
 static void check_call(const fixture *good, const kernlet_call *call, const refusal *expected)

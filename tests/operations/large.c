@@ -79,6 +79,7 @@ static void test_a_hit_is_found_past_32_bits(void **state)
     const test_backend *backend = *state;
     test_array x = huge_zeros(backend);
     kernlet_kernel *kernel = test_compile(backend, "u8 x[]", NULL);
+    kernlet_kernel *is_zero = test_compile(backend, "u8 x[]", "x == 0");
 
     for (size_t i = 0; i < KL_COUNT_OF(lengths); i++) {
         int64_t last = lengths[i] - 1;
@@ -86,13 +87,67 @@ static void test_a_hit_is_found_past_32_bits(void **state)
         test_fill(&x, last, 1, 1);
         test_answers(kernel, KERNLET_OP_FIND, &input, last, "zeros that end in 1");
         test_answers(kernel, KERNLET_OP_FIND_LAST, &input, last, "zeros that end in 1");
+        test_answers(is_zero, KERNLET_OP_COUNT, &input, last, "zeros that end in 1");
         if (backend->is_gpu) {
             kernlet_arg reversed = test_view(x.data + last, 1, &lengths[i], (int64_t[]){-1});
             test_finds(kernel, &reversed, 0, 0, "reversed zeros that end in 1");
         }
         test_fill(&x, last, 1, 0);
     }
+    kernlet_kernel_destroy(is_zero);
     kernlet_kernel_destroy(kernel);
+    release_huge(backend, &x);
+}
+
+/* One line of zeros that ends in 1, where every answer or output needs more than 32 bits. */
+static void test_reductions_pass_32_bits(void **state)
+{
+    static const struct {
+        kernlet_op op;
+        bool has_axis, is_slow_on_cpu;
+        const char *expression, *filter;
+        int64_t answer, output;
+    } cases[] = {
+        {KERNLET_OP_WHERE, false, false, "x", NULL, 1, HUGE_LENGTH - 1},
+        {KERNLET_OP_WHERE, false, true, "x == 0", NULL, HUGE_LENGTH - 1, 0},
+        {KERNLET_OP_SELECT, false, true, "index()", "x", 1, HUGE_LENGTH - 1},
+        {KERNLET_OP_SUM, false, false, "(u8)~x", NULL, 0, 255 * HUGE_LENGTH - 1},
+        {KERNLET_OP_ARGMAX, false, false, "x", NULL, 0, HUGE_LENGTH - 1},
+        {KERNLET_OP_COUNT, true, false, "x == 0", NULL, 0, HUGE_LENGTH - 1},
+        {KERNLET_OP_FIND, true, true, "x", NULL, 0, HUGE_LENGTH - 1},
+        {KERNLET_OP_ARGMAX, true, true, "x", NULL, 0, HUGE_LENGTH - 1},
+    };
+    const test_backend *backend = *state;
+    test_array x = huge_zeros(backend);
+    const int64_t shape[] = {1, HUGE_LENGTH};
+    const kernlet_arg input = test_view(x.data, 2, shape, NULL);
+    test_fill(&x, HUGE_LENGTH - 1, 1, 1);
+
+    for (size_t i = 0; i < KL_COUNT_OF(cases); i++) {
+        if (cases[i].is_slow_on_cpu && !backend->is_gpu)
+            continue;
+        const char *name = kernlet_op_name(cases[i].op);
+        kernlet_kernel *kernel = test_compile_filtered(
+            backend, &(test_source){.parameters = "u8 x[]", .expression = cases[i].expression},
+            cases[i].filter);
+        test_array out = test_output(backend, sizeof(int64_t), 0);
+        const kernlet_arg output = test_vector(out.data, 1);
+        int64_t answer = 0;
+        const kernlet_call call = {.op = cases[i].op,
+                                   .args = &input,
+                                   .outputs = &output,
+                                   .output_count = 1,
+                                   .answer = &answer,
+                                   .has_axis = cases[i].has_axis,
+                                   .axis = 1};
+        kernlet_error error;
+        test_succeeded(test_call(backend, kernel, call, &error), &error, name);
+        TEST_CHECK(answer == cases[i].answer, "%s of %s counted %ld", name, cases[i].expression,
+                   answer);
+        test_holds(&out, &cases[i].output, name);
+        test_release(&out);
+        kernlet_kernel_destroy(kernel);
+    }
     release_huge(backend, &x);
 }
 
@@ -188,6 +243,7 @@ int main(void)
         cmocka_unit_test(test_the_first_of_many_hits_always_wins),
         cmocka_unit_test(test_a_search_forgets_the_one_before),
         cmocka_unit_test(test_a_hit_is_found_past_32_bits),
+        cmocka_unit_test(test_reductions_pass_32_bits),
         cmocka_unit_test(test_a_few_elements_may_span_more_than_32_bits),
         cmocka_unit_test(test_small_arrays_may_broadcast_past_32_bits),
         cmocka_unit_test(test_a_map_writes_past_32_bits),

@@ -158,6 +158,8 @@ int64_t *layout_places(const layout *array)
 {
     int64_t *places = test_allocate(array->whole.count * (int64_t)sizeof *places);
     int64_t known = 1;
+    if (array->whole.count == 0)
+        return places;
 
     places[0] = array->origin;
     for (int32_t axis = array->whole.rank - 1; axis >= 0; axis--) {

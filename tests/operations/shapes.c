@@ -77,11 +77,14 @@ static void test_empty_arrays_need_no_memory(void **state)
                                 : test_vector(NULL, 0);
         test_finds(kernel, &empty, -1, -1, "empty");
         test_answers(kernel, KERNLET_OP_ALL, &empty, 1, "empty");
+        test_answers(kernel, KERNLET_OP_COUNT, &empty, 0, "empty");
+        TEST_CHECK(kernlet_last_path() == KERNLET_PATH_NONE, "an empty call took a path");
         test_map(kernel, &empty, &empty, "empty map");
         test_succeeded(kernlet_load(kernel, &empty, 1, NULL, NULL, &error), &error, "empty load");
 
         kernlet_arg full = test_vector(x.data, 3);
         test_finds(kernel, &full, 1, 2, "after an empty call");
+        TEST_CHECK(kernlet_last_path() == test_path(*state), "path %d", kernlet_last_path());
     }
     test_release(&x);
     kernlet_kernel_destroy(kernel);

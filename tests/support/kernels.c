@@ -4,10 +4,11 @@
 
 #include <stdlib.h>
 
-kernlet_kernel *test_compile_source(const test_backend *backend, const test_source *source)
+kernlet_kernel *test_compile_filtered(const test_backend *backend, const test_source *source,
+                                      const char *filter)
 {
     kernlet_kernel_options options = {
-        .size = sizeof options, .math = source->math, .results = source->results};
+        .size = sizeof options, .math = source->math, .results = source->results, .filter = filter};
     kernlet_kernel *kernel = NULL;
     kernlet_error error;
     kernlet_status status = kernlet_compile(backend->context, source->parameters,
@@ -15,6 +16,11 @@ kernlet_kernel *test_compile_source(const test_backend *backend, const test_sour
     TEST_CHECK(status == KERNLET_OK, "(%.200s) %.400s: status %d: %s", source->parameters,
                source->expression ? source->expression : "", status, error.message);
     return kernel;
+}
+
+kernlet_kernel *test_compile_source(const test_backend *backend, const test_source *source)
+{
+    return test_compile_filtered(backend, source, NULL);
 }
 
 kernlet_kernel *test_compile(const test_backend *backend, const char *parameters,
@@ -34,7 +40,9 @@ int64_t test_search(kernlet_kernel *kernel, kernlet_op op, const kernlet_arg *ar
     int64_t answer = TEST_NO_ANSWER;
     kernlet_error error;
     kernlet_status status;
-    if (op == KERNLET_OP_FIND || op == KERNLET_OP_FIND_LAST) {
+    if (op == KERNLET_OP_COUNT) {
+        status = kernlet_count(kernel, args, arg_count, NULL, &answer, &error);
+    } else if (op == KERNLET_OP_FIND || op == KERNLET_OP_FIND_LAST) {
         status = (op == KERNLET_OP_FIND ? kernlet_find : kernlet_find_last)(kernel, args, arg_count,
                                                                             NULL, &answer, &error);
     } else {
@@ -67,11 +75,24 @@ bool test_finds(kernlet_kernel *kernel, const kernlet_arg *args, int64_t first, 
 bool test_map(kernlet_kernel *kernel, const kernlet_arg *args, const kernlet_arg *outputs,
               const char *what)
 {
+    if (!kernel)
+        return false;
     kernlet_error error;
-    return kernel &&
-           test_succeeded(kernlet_map(kernel, args, kernlet_parameter_count(kernel), outputs,
-                                      kernlet_result_count(kernel), NULL, &error),
-                          &error, what);
+    kernlet_status status = kernlet_map(kernel, args, kernlet_parameter_count(kernel), outputs,
+                                        kernlet_result_count(kernel), NULL, &error);
+    return !test_is_excused(status) && test_succeeded(status, &error, what);
+}
+
+kernlet_status test_call(const test_backend *backend, kernlet_kernel *kernel, kernlet_call call,
+                         kernlet_error *error)
+{
+    call.size = sizeof call;
+    call.arg_count = kernlet_parameter_count(kernel);
+    kernlet_status status = kernlet_run(kernel, &call, error);
+    int32_t path = kernlet_last_path();
+    TEST_CHECK(status != KERNLET_OK || path == test_path(backend) || path == KERNLET_PATH_NONE,
+               "%s took path %d on %s", kernlet_op_name(call.op), path, backend->name);
+    return status;
 }
 
 kernlet_type test_result_type(kernlet_kernel *kernel, int32_t index)

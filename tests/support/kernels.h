@@ -16,9 +16,13 @@ kernlet_kernel *test_compile_source(const test_backend *backend, const test_sour
 kernlet_kernel *test_compile(const test_backend *backend, const char *parameters,
                              const char *expression);
 
+kernlet_kernel *test_compile_filtered(const test_backend *backend, const test_source *source,
+                                      const char *filter);
+
 enum { TEST_NO_ANSWER = -2 };
 
-/* The answer of find, find_last, any or all, through its own entry point, or TEST_NO_ANSWER. */
+/* The answer of find, find_last, any, all or count, through its own entry point, or TEST_NO_ANSWER.
+ */
 int64_t test_search(kernlet_kernel *kernel, kernlet_op op, const kernlet_arg *args,
                     const char *what);
 
@@ -30,7 +34,10 @@ bool test_answers(kernlet_kernel *kernel, kernlet_op op, const kernlet_arg *args
 bool test_finds(kernlet_kernel *kernel, const kernlet_arg *args, int64_t first, int64_t last,
                 const char *what);
 
-/* Takes as many operands as the kernel has parameters and results. */
+/*
+ * Takes as many operands as the kernel has parameters and results. A program that is too large for
+ * the evaluator gives false without a report.
+ */
 bool test_map(kernlet_kernel *kernel, const kernlet_arg *args, const kernlet_arg *outputs,
               const char *what);
 
@@ -43,6 +50,10 @@ bool test_map_host(const test_backend *backend, kernlet_kernel *kernel, int64_t 
 
 /* The type of one result, for a kernel with no `number` parameter. */
 kernlet_type test_result_type(kernlet_kernel *kernel, int32_t index);
+
+/* Gives the status of a call, and reports if it succeeded by another path than the back end's. */
+kernlet_status test_call(const test_backend *backend, kernlet_kernel *kernel, kernlet_call call,
+                         kernlet_error *error);
 
 /* kernlet_explain() for sm_90; NULL after a failure. Release with kernlet_text_free(). */
 char *test_explain(kernlet_kernel *kernel, kernlet_op op, const char *variant, int32_t show);

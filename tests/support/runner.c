@@ -10,14 +10,15 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { EXIT_SKIPPED = 77, MOST_REPORTS_PER_TEST = 60, MOST_THREADS = 8 };
+enum { EXIT_SKIPPED = 77, MOST_REPORTS_PER_TEST = 60, MOST_THREADS = 16 };
 
 typedef struct bound_test {
     CMUnitTestFunction body;
     test_backend *backend;
 } bound_test;
 
-static atomic_int reports;
+static atomic_int reports, excuses;
+static const test_backend *running;
 static int tests_finished;
 
 static bool is_switched_on(const char *variable)
@@ -46,6 +47,21 @@ bool test_report(const char *format, ...)
 bool test_succeeded(kernlet_status status, const kernlet_error *error, const char *what)
 {
     return TEST_CHECK(status == KERNLET_OK, "%.400s: status %d: %s", what, status, error->message);
+}
+
+int32_t test_path(const test_backend *backend)
+{
+    if (strcmp(backend->name, "evaluator") == 0)
+        return KERNLET_PATH_EVALUATOR;
+    return backend->is_gpu ? KERNLET_PATH_COMPILED : KERNLET_PATH_CPU;
+}
+
+bool test_is_excused(kernlet_status status)
+{
+    const bool is_excused =
+        status == KERNLET_ERROR_NOT_CACHED && test_path(running) == KERNLET_PATH_EVALUATOR;
+    excuses += is_excused;
+    return is_excused;
 }
 
 void test_skip(const char *reason)
@@ -98,27 +114,61 @@ static void run_bound_test(void **state)
         skip();
 
     void *backend = test->backend;
-    reports = 0;
+    running = test->backend;
+    reports = excuses = 0;
     test->body(&backend);
+    if (excuses > 0)
+        print_message("%d maps were too large for the evaluator, and were not checked\n",
+                      (int)excuses);
     if (reports > 0)
         fail_msg("%d checks failed on %s", (int)reports, test->backend->name);
     tests_finished++;
+}
+
+static kernlet_status open_context(test_backend *backend, kernlet_error *error)
+{
+    kernlet_context_options options = {.size = sizeof options, .compile = KERNLET_COMPILE_WAIT};
+    if (test_path(backend) == KERNLET_PATH_EVALUATOR) {
+        options.compile = KERNLET_COMPILE_NEVER;
+        options.cache_dir = options.cache_path = "";
+    }
+    return kernlet_open(backend->is_gpu ? "cuda" : "cpu", &options, &backend->context, error);
+}
+
+test_backend test_open(const char *name)
+{
+    test_backend backend = {name, strcmp(name, "cpu") != 0, NULL};
+    kernlet_error error;
+    if (open_context(&backend, &error) != KERNLET_OK)
+        fail_msg("%s: %s", name, error.message);
+    return backend;
+}
+
+/* Without this, a missing evaluator would excuse every map. */
+static bool evaluator_works(const test_backend *backend)
+{
+    kernlet_kernel *kernel = NULL;
+    kernlet_error error = {0};
+    const bool works = kernlet_compile(backend->context, "", "index() == 0", NULL, &kernel,
+                                       &error) == KERNLET_OK &&
+                       kernlet_find(kernel, NULL, 0, NULL, &(int64_t){0}, &error) == KERNLET_OK &&
+                       kernlet_last_path() == KERNLET_PATH_EVALUATOR;
+    kernlet_kernel_destroy(kernel);
+    return TEST_CHECK(works, "the evaluator did not run: %s", error.message);
 }
 
 /* Leaves the context NULL if the back end is absent. False if that is a failure. */
 static bool open_backend(test_backend *backend)
 {
     kernlet_error error = {0};
-    const kernlet_context_options options = {.size = sizeof options,
-                                             .compile = KERNLET_COMPILE_WAIT};
-    kernlet_status status = kernlet_open(backend->name, &options, &backend->context, &error);
+    kernlet_status status = open_context(backend, &error);
     if (status == KERNLET_OK && backend->is_gpu) {
         char *gpu = NULL;
         status = kernlet_info(backend->context, KERNLET_INFO_GPU, &gpu, &error);
         kernlet_text_free(gpu);
     }
     if (status == KERNLET_OK)
-        return true;
+        return test_path(backend) != KERNLET_PATH_EVALUATOR || evaluator_works(backend);
 
     print_message("no %s back end: %s\n", backend->name, error.message);
     kernlet_close(backend->context);
@@ -153,7 +203,8 @@ static bool is_chosen(const test_backend *backend, const char *choice)
 
 int test_run(const struct CMUnitTest *tests, size_t count, const char *only_backend)
 {
-    test_backend backends[] = {{"cpu", false, NULL}, {"cuda", true, NULL}};
+    test_backend backends[] = {
+        {"cpu", false, NULL}, {"cuda", true, NULL}, {"evaluator", true, NULL}};
     bool passed = true;
 
     /* A crash must not swallow the reports before it. */

@@ -3,7 +3,7 @@
  *
  *   KERNLET_REQUIRE_GPU=1      a missing GPU is a failure, not a skip
  *   KERNLET_TEST_QUICK=1       smaller counts and no huge arrays, for compute-sanitizer
- *   KERNLET_TEST_BACKEND=cuda  one back end alone
+ *   KERNLET_TEST_BACKEND=cuda  one back end alone: cpu, cuda or evaluator
  *   KERNLET_TEST_FILTER=*find* the tests whose names match
  *   KERNLET_TEST_SEED=7        other random cases
  */
@@ -19,12 +19,21 @@
 
 #include <cmocka.h>
 
-/* What a test finds in `*state`. */
+/*
+ * What a test finds in `*state`. "cuda" waits for NVRTC, so it runs compiled kernels alone.
+ * "evaluator" is a GPU that may not compile and has no cache of the tests'.
+ */
 typedef struct test_backend {
     const char *name;
     bool is_gpu;
     kernlet_context *context;
 } test_backend;
+
+/* The KERNLET_PATH_* of every call with elements. */
+int32_t test_path(const test_backend *backend);
+
+/* Another back end than the test's own, for comparison. Release it with kernlet_close(). */
+test_backend test_open(const char *name);
 
 /* Each returns the exit status: 0, 1 for a failure, or 77 if every test was skipped. */
 #define TEST_RUN_ON_BACKENDS(tests) test_run(tests, sizeof(tests) / sizeof *(tests), NULL)
@@ -53,6 +62,9 @@ static inline bool test_passed(bool passed) { return passed; }
 
 /* Reports the error's message unless `status` is KERNLET_OK. */
 bool test_succeeded(kernlet_status status, const kernlet_error *error, const char *what);
+
+/* Whether the status says that a program is too large for the evaluator, on that back end. */
+bool test_is_excused(kernlet_status status);
 
 /* Calls work(user, i) for each i below `count`, on every core, so that compiles overlap. */
 void test_in_parallel(int64_t count, void (*work)(const void *user, int64_t index),
