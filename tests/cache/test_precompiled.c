@@ -190,7 +190,7 @@ static void check_served_without_nvrtc(const test_backend *backend, const char *
     precompile(KERNLET_OP_MAP, formula, target ? target : arch, folder.path);
 
     const test_backend customer = open_backend(
-        backend->name,
+        test_device(backend),
         (kernlet_context_options){.cache_dir = "", .cache_path = folder.path, .nvrtc = "/absent"});
     for (size_t i = 0; i < layout_count; i++)
         check_layout(&customer, &layouts[i]);
@@ -218,7 +218,7 @@ static void test_precompiled_ptx_serves_a_later_gpu(void **state)
 static kernlet_stats run_with_cache(const test_backend *backend, const char *folder)
 {
     const test_backend user =
-        open_backend(backend->name, (kernlet_context_options){.cache_dir = folder});
+        open_backend(test_device(backend), (kernlet_context_options){.cache_dir = folder});
     check_layout(&user, &layouts[0]);
     const kernlet_stats stats = stats_of(&user);
     kernlet_close(user.context);

@@ -182,9 +182,14 @@ static void test_scalar_values_share_one_compile(void **state)
 
     for (size_t d = 0; d < KL_COUNT_OF(declarations); d++) {
         test_backend fresh = *(test_backend *)*state;
-        kernlet_context_options options = {
-            .size = sizeof options, .cache_dir = "", .cache_path = ""};
-        assert_int_equal(kernlet_open(fresh.name, &options, &fresh.context, NULL), KERNLET_OK);
+        const bool compiles = test_path(&fresh) == KERNLET_PATH_COMPILED;
+        kernlet_context_options options = {.size = sizeof options,
+                                           .compile = compiles ? KERNLET_COMPILE_WAIT
+                                                               : KERNLET_COMPILE_NEVER,
+                                           .cache_dir = "",
+                                           .cache_path = ""};
+        assert_int_equal(kernlet_open(test_device(&fresh), &options, &fresh.context, NULL),
+                         KERNLET_OK);
         test_array x = test_input(&fresh, values, sizeof values, 0);
 
         for (int64_t i = 0; i < COUNT; i += test_scale(1, 50)) {
@@ -196,8 +201,7 @@ static void test_scalar_values_share_one_compile(void **state)
         }
         kernlet_stats stats = {.size = sizeof stats};
         assert_int_equal(kernlet_get_stats(fresh.context, &stats, NULL), KERNLET_OK);
-        TEST_CHECK(stats.compiles == (fresh.is_gpu ? 1 : 0), "%s: %ld compiles", declarations[d],
-                   stats.compiles);
+        TEST_CHECK(stats.compiles == compiles, "%s: %ld compiles", declarations[d], stats.compiles);
         test_release(&x);
         kernlet_close(fresh.context);
     }
@@ -206,7 +210,7 @@ static void test_scalar_values_share_one_compile(void **state)
 static void test_a_kernel_outlives_its_context(void **state)
 {
     test_backend brief = *(test_backend *)*state;
-    assert_int_equal(kernlet_open(brief.name, NULL, &brief.context, NULL), KERNLET_OK);
+    assert_int_equal(kernlet_open(test_device(&brief), NULL, &brief.context, NULL), KERNLET_OK);
     kernlet_kernel *kernel = test_compile(&brief, "u8 x[]", "x > 4");
     kernlet_close(brief.context);
 

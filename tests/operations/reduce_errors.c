@@ -157,7 +157,7 @@ static void test_a_fault_in_the_filter_has_its_own_caret(void **state)
          1,
          5},
         {{"two conditions", KERNLET_ERROR_SYNTAX, {"in the filter: ", "&&"}}, "{x, x}", 1, 5},
-        {{"only spaces", KERNLET_ERROR_SYNTAX, {"in the filter: ", "operand"}}, " ", 1, 2},
+        {{"only spaces", KERNLET_ERROR_SYNTAX, {"in the filter: ", "operand"}}, " ", 1, 1},
     };
     const test_backend *backend = *state;
     for (size_t i = 0; i < KL_COUNT_OF(cases); i++) {

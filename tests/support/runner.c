@@ -132,7 +132,7 @@ static kernlet_status open_context(test_backend *backend, kernlet_error *error)
         options.compile = KERNLET_COMPILE_NEVER;
         options.cache_dir = options.cache_path = "";
     }
-    return kernlet_open(backend->is_gpu ? "cuda" : "cpu", &options, &backend->context, error);
+    return kernlet_open(test_device(backend), &options, &backend->context, error);
 }
 
 test_backend test_open(const char *name)

@@ -29,6 +29,12 @@ typedef struct test_backend {
     kernlet_context *context;
 } test_backend;
 
+/* For kernlet_open(). */
+static inline const char *test_device(const test_backend *backend)
+{
+    return backend->is_gpu ? "cuda" : "cpu";
+}
+
 /* The KERNLET_PATH_* of every call with elements. */
 int32_t test_path(const test_backend *backend);
 
