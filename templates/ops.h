@@ -249,6 +249,30 @@ KL_INLINE kl_i32 kl_nearest_quotient(kl_i32 a, kl_i32 b)
 }
 
 /*
+ * a * 2^count / b, for magnitudes below 2^32 and a count from 0 to 31, without a 64-bit division.
+ * A float gives the fraction's first 19 bits, and a second step the rest, to within 1.
+ */
+KL_INLINE kl_i64 kl_short_quotient(kl_i64 a, kl_i64 b, kl_i32 count)
+{
+    const kl_u32 bottom = b < 0 ? 0 - (kl_u32)b : (kl_u32)b, divisor = bottom ? bottom : 1;
+    const kl_u32 top = bottom == 0 ? 0 : a < 0 ? 0 - (kl_u32)a : (kl_u32)a;
+    const kl_u32 whole = top / divisor, rest = top - whole * divisor, unit = 1U << (count & 31);
+    const kl_f32 inverse = KL_EITHER(__fdividef(1, (kl_f32)divisor), 1 / (kl_f32)divisor);
+
+    kl_u32 fraction = (kl_u32)((kl_f32)rest * (kl_f32)unit * inverse);
+    const kl_u64 dividend = (kl_u64)rest * unit;
+    if (count > 19)
+        fraction +=
+            (kl_u32)(kl_i32)((kl_f32)(kl_i64)(dividend - (kl_u64)fraction * divisor) * inverse);
+    const kl_i64 excess = (kl_i64)(dividend - (kl_u64)fraction * divisor);
+    /* The estimate is cut toward zero, so only a second step can leave it too large. */
+    const kl_i64 half = (divisor - ((whole * unit + fraction) & 1)) >> 1;
+    fraction += (kl_u32)(excess > half) - (kl_u32)(count > 19 && excess < -half);
+    const kl_u64 quotient = (kl_u64)whole * unit + fraction;
+    return (kl_i64)((a ^ b) < 0 ? 0 - quotient : quotient);
+}
+
+/*
  * The integer nearest to a root. A float estimate, refined where it has too few digits, comes
  * within 1 of it; r is the nearest exactly when -r < x - r*r <= r.
  */
@@ -302,7 +326,8 @@ KL_INLINE kl_wide kl_wide_square(kl_i64 a) { return kl_wide_mul(kl_magnitude(a),
 /*
  * The functions of a math library, as M(X, name, arity, cost, source, sleef, limit32, limit64).
  * Each gives the operations <name>_f32 and <name>_f64.
- * - source: LIBM if the host's C library has it; OWN if kl_host_<name>() stands in.
+ * - source: LIBM if the host's C library has it; OWN if kl_host_<name>() stands in; LOG for a
+ *   logarithm, since under ftz CUDA's take a negative subnormal double for zero.
  * - sleef: the accuracy suffix of SLEEF's vector function, as in Sleef_sinf8_u10avx2, or `none`.
  * - limits: the largest magnitude of `a` for which SLEEF's function is right; 0 for any.
  */
@@ -326,9 +351,9 @@ KL_INLINE kl_wide kl_wide_square(kl_i64 a) { return kl_wide_mul(kl_magnitude(a),
     M(X, exp2,      1,   5, LIBM, u10,  0,    0)                                                   \
     M(X, exp10,     1,  12, OWN,  u10,  0,    0)                                                   \
     M(X, expm1,     1,  30, LIBM, u10,  0,    0)                                                   \
-    M(X, log,       1,  25, LIBM, u10,  0,    0)                                                   \
-    M(X, log2,      1,  30, LIBM, u10,  0,    0)                                                   \
-    M(X, log10,     1,  30, LIBM, u10,  0,    0)                                                   \
+    M(X, log,       1,  25, LOG,  u10,  0,    0)                                                   \
+    M(X, log2,      1,  30, LOG,  u10,  0,    0)                                                   \
+    M(X, log10,     1,  30, LOG,  u10,  0,    0)                                                   \
     M(X, log1p,     1,  35, LIBM, u10,  1e37, 1e306)                                               \
     M(X, logb,      1,  15, LIBM, none, 0,    0)                                                   \
     M(X, pow,       2, 100, LIBM, u10,  0,    0)                                                   \
@@ -348,6 +373,9 @@ KL_INLINE kl_wide kl_wide_square(kl_i64 a) { return kl_wide_mul(kl_magnitude(a),
 #define KL_SECOND_2(T) T
 #define KL_FROM_LIBM(name, f) name##f
 #define KL_FROM_OWN(name, f) KL_EITHER(name##f, kl_host_##name)
+#define KL_FROM_LOG(name, f) KL_EITHER(KL_LOG_##f(name), name##f)
+#define KL_LOG_f(name) name##f
+#define KL_LOG_(name) a < 0 ? __longlong_as_double(KL_I64_MAX) : name
 #define KL_MATH_ROWS(X, name, arity, cost, source, sleef, limit32, limit64)                        \
     X(name##_f32, arity, kl_f32, kl_f32, KL_SECOND_##arity(kl_f32), void, cost,                    \
       KL_FROM_##source(name, f) KL_ARGUMENTS_##arity)                                              \
@@ -482,6 +510,7 @@ KL_INLINE kl_wide kl_wide_square(kl_i64 a) { return kl_wide_mul(kl_magnitude(a),
       kl_wide_saturate(kl_wide_sub(kl_wide_scale(a, 0), kl_wide_scale(b, c))))                     \
     X(scaled_mul, 3, kl_i64, kl_i64, kl_i64, kl_i32, 30, kl_scaled_product(a, b, c))                \
     X(scaled_div, 3, kl_i64, kl_i64, kl_i64, kl_i32, 200, kl_scaled_quotient(a, b, c))              \
+    X(short_div, 3, kl_i64, kl_i64, kl_i64, kl_i32, 45, kl_short_quotient(a, b, c))                \
     X(scaled_sqrt, 2, kl_i64, kl_i64, kl_i32, void, 150,                                            \
       kl_nearest_root128(kl_wide_scale(a < 0 ? 0 : a, b)))                                         \
     KL_BINARY(X, scaled_hypot, kl_i64, 170,                                                         \

@@ -195,7 +195,9 @@ static kl_id quotient(kl_graph *g, kl_id a, kl_id b, int32_t count)
         const kl_id x = kl_cast(g, dividend, KERNLET_I32), y = kl_cast(g, b, KERNLET_I32);
         result = kl_emit(g, KL_OP_round_div_i32, x, y, 0);
     } else {
-        result = wide(g, KL_OP_scaled_div, a, b, kl_whole(g, count));
+        const bool is_short = count < 32 && largest_magnitude(g, a) <= UINT32_MAX &&
+                              largest_magnitude(g, b) <= UINT32_MAX;
+        result = wide(g, is_short ? KL_OP_short_div : KL_OP_scaled_div, a, b, kl_whole(g, count));
     }
     return kl_bound(g, result, (kl_range){-most, most});
 }

@@ -75,6 +75,22 @@ static void test_sums_products_and_quotients_are_exact(void **state)
     }
 }
 
+static void test_short_quotients_are_exact(void **state)
+{
+    (void)state;
+    for (int32_t i = 0; i < 4 * TRIALS; i++) {
+        const int64_t a = next_operand() % (INT64_C(1) << 32),
+                      b = next_operand() % (INT64_C(1) << 32);
+        const int32_t count = i % 32;
+        const wide unit = (wide)1 << count;
+        assert_int_equal(kl_short_div(a, b, count), rounded_quotient(a * unit, b));
+
+        /* A dividend that puts the quotient just beside a half, where the estimate may err. */
+        const int64_t near = (int64_t)((next_word() % unit * 2 + 1) * (wide)b / (2 * unit));
+        assert_int_equal(kl_short_div(near, b, count), rounded_quotient(near * unit, b));
+    }
+}
+
 static void test_roots_are_the_nearest_integers(void **state)
 {
     (void)state;
@@ -102,6 +118,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_sums_products_and_quotients_are_exact),
+        cmocka_unit_test(test_short_quotients_are_exact),
         cmocka_unit_test(test_roots_are_the_nearest_integers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

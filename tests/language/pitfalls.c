@@ -124,6 +124,8 @@ static void test_math_flags_keep_nan_double_and_negative_bases(void **state)
          "f32: 1 nan; f32: 0 nan; f32: 1 0; i32: 1 0"},
         {"f64 x[]", "{x / 3, sqrt(x), x > 0}", "1 0x1p-1070",
          "f64: 0x1.5555555555555p-2 0x5p-1074; f64: 1 0x1p-535; bool: 1 1"},
+        {"f64 x[]", "{log(x), log2(x), log10(x)}", "-0x1p-1070 -0.0 1",
+         "f64: nan -inf 0; f64: nan -inf 0; f64: nan -inf 0"},
         {"f32 x[], f32 y[]", "rint(pow(x, y) * 64)", "-2 -2 -2 -3 -1 -2 0 -2; 2 3 -1 0 41 0.5 0 -2",
          "f32: 256 -512 -32 64 -64 nan 64 16"},
         {"f32 x[], int n", "{rint(pow(x, 2)), rint(pow(x, 3.0)), rint((float)pow(x, n))}",
