@@ -2,8 +2,8 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 
 # One binary on the stable ABI serves Python 3.11 and every later version.
 Python_add_library(kernlet_python MODULE
-    src/arrays.c src/call.c src/closure.c src/functions.c src/kernel.c src/module.c src/operands.c
-    src/route.c src/streams.c)
+    src/arrays.c src/autograd.c src/call.c src/closure.c src/functions.c src/kernel.c src/module.c
+    src/operands.c src/operations.c src/route.c src/streams.c)
 target_compile_definitions(kernlet_python PRIVATE Py_LIMITED_API=0x030B0000)
 target_link_libraries(kernlet_python PRIVATE kernlet)
 

@@ -2,25 +2,12 @@
 
 import os
 
-import hypothesis
 import pytest
 
 import libraries
 
 # Test processes run side by side, so JAX must not claim most of the GPU for each.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-
-hypothesis.settings.register_profile(
-    "kernlet",
-    deadline=None,
-    database=None,
-    max_examples=20,
-    print_blob=True,
-    suppress_health_check=list(hypothesis.HealthCheck),
-    # Shrinking on a GPU would compile for minutes; the examples are small as they are.
-    phases=[hypothesis.Phase.explicit, hypothesis.Phase.generate],
-)
-hypothesis.settings.load_profile("kernlet")
 
 
 @pytest.fixture(params=libraries.parameters(libraries.ALL))

@@ -28,6 +28,10 @@ class Library:
     def transpose(self, array, axes):
         return array.transpose(axes)
 
+    def total(self, result):
+        """The result of a reduction, in NumPy."""
+        return self.numpy(result)
+
     def view(self, base, slices, axes):
         """Copies NumPy's `base` into this library; returns that copy and a view of it."""
         copy = self.array(base)
@@ -41,6 +45,10 @@ class NumPy(Library):
     def numpy(self, array):
         assert type(array) is np.ndarray
         return array
+
+    def total(self, result):
+        assert isinstance(result, np.ndarray if result.ndim else np.generic)
+        return np.asarray(result)
 
 
 class CuPy(Library):

@@ -1,105 +1,43 @@
 """Random types, shapes and views, in every library, against NumPy."""
 
 import dataclasses
-import os
+import math
 
 import ml_dtypes
 import numpy as np
 import pytest
-from hypothesis import given, note, seed
 from hypothesis import strategies as st
 
 import kernlet
-from libraries import assert_same
-
-HALVES = [np.dtype(np.float16), np.dtype(ml_dtypes.bfloat16)]
-FLOATS = [*HALVES, np.dtype(np.float32), np.dtype(np.float64)]
-TYPES = [*map(np.dtype, ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"]), *FLOATS]
+from cases import (
+    FLOATS,
+    TYPES,
+    common_type,
+    draw_view,
+    for_random_cases,
+    partner_types,
+    result_type,
+    shapes,
+)
+from libraries import ALL, GPU, assert_same
 
 each_type = pytest.mark.parametrize("dtype", TYPES, ids=str)
 
-
-def seeded(test):
-    return seed(int(os.environ.get("KERNLET_TEST_SEED", "1")))(given(data=st.data())(test))
-
-
-def partner_types(library, dtype):
-    """On a GPU each pair of types costs a compilation, so each type has one partner there."""
-    partner = TYPES[(TYPES.index(dtype) * 5 + 2) % len(TYPES)]
-    return st.sampled_from([partner] if library.is_gpu else TYPES)
-
-
-def common_type(a, b):
-    """C's usual arithmetic conversions, with the half types computed as float."""
-    if a in FLOATS or b in FLOATS:
-        return np.dtype(np.float64 if np.float64 in (a, b) else np.float32)
-    promoted = [np.dtype(np.int32) if t.itemsize < 4 else t for t in (a, b)]
-    return max(promoted, key=lambda t: (t.itemsize, t.kind == "u"))
-
-
-def result_type(a, b):
-    floats = {t for t in (a, b) if t in FLOATS}
-    return floats.pop() if len(floats) == 1 else common_type(a, b)
-
-
-def random_values(random, dtype, shape):
-    if dtype in FLOATS:
-        extremes = np.array([np.nan, np.inf, -np.inf, 0.3, -1000.5]).astype(dtype)
-    elif dtype.kind == "b":
-        extremes = np.array([False, True])
-    else:
-        extremes = np.array([np.iinfo(dtype).min, np.iinfo(dtype).max], dtype)
-    small = random.integers(0 if dtype.kind in "ub" else -9, 9, shape).astype(dtype)
-    return np.where(random.random(shape) < 0.1, random.choice(extremes, shape), small).astype(dtype)
-
-
-@st.composite
-def shapes(draw):
-    """Up to four short axes; sometimes one is empty, or long enough for vectors and tiles."""
-    random = draw(st.randoms(use_true_random=True))
-    shape = [random.randint(1, 5) for _ in range(random.choice([0, 1, 1, 2, 2, 2, 3, 3, 4]))]
-    for extents in ([0] + [1031] * 3 + [2] * 8, [33, 64, 2, 3]):
-        if shape and random.random() < 0.7:
-            shape[random.randrange(len(shape))] = random.choice(extents)
-    return tuple(shape)
-
-
-@dataclasses.dataclass
-class View:
-    """A sliced and transposed array, in NumPy and in the library under test."""
-
-    numpy_base: np.ndarray
-    numpy: np.ndarray
-    base: object
-    array: object
-
-
-def draw_view(data, library, dtype, shape, may_broadcast=True):
-    random = np.random.default_rng(data.draw(st.integers(0, 2**32), label="seed"))
-    if may_broadcast and random.random() < 0.4:
-        kept = shape[random.integers(len(shape) + 1) :]
-        shape = tuple(1 if random.random() < 0.3 else extent for extent in kept)
-
-    is_dense = random.random() < 0.3
-    axes = tuple(range(len(shape)) if is_dense else random.permutation(len(shape)).tolist())
-    steps = [1, 1, 2, -1, -2] if library.has_negative_strides else [1, 1, 2]
-    base_shape, slices = [], []
-    for axis in range(len(shape)):
-        extent = shape[axes.index(axis)]
-        start, step = (0, 1) if is_dense else (int(random.integers(3)), int(random.choice(steps)))
-        base_shape.append(start + extent * abs(step))
-        backward = slice(None, start - 1 if start else None, step)
-        slices.append(slice(start, None, step) if step > 0 else backward)
-
-    base = random_values(random, dtype, tuple(base_shape))
-    view = base[(*slices, ...)].transpose(axes)
-    assert view.shape == shape
-    note(f"{dtype} {shape}: slices {slices} of {base.shape}, transposed by {axes}")
-    return View(base, view, *library.view(base, slices, axes))
+# On a GPU each type costs many compilations, and the C tests cover them all.
+FEW_TYPES = [*map(np.dtype, ["i1", "u8", ml_dtypes.bfloat16, "f4"])]
+each_type_or_on_a_gpu_a_few = pytest.mark.parametrize(
+    ("library", "dtype"),
+    [
+        pytest.param(name, dtype, marks=[pytest.mark.gpu] * (name in GPU), id=f"{name}-{dtype}")
+        for name in ALL
+        for dtype in (FEW_TYPES if name in GPU else TYPES)
+    ],
+    indirect=["library"],
+)
 
 
 @each_type
-@seeded
+@for_random_cases
 def test_map(library, dtype, data):
     other = data.draw(partner_types(library, dtype), label="second type")
     shape = data.draw(shapes(), label="shape")
@@ -119,7 +57,7 @@ def test_map(library, dtype, data):
 
 
 @each_type
-@seeded
+@for_random_cases
 def test_searches(library, dtype, data):
     other = data.draw(partner_types(library, dtype), label="second type")
     shape = data.draw(shapes(), label="shape")
@@ -139,9 +77,116 @@ def test_searches(library, dtype, data):
 
 
 @each_type
-@seeded
+@for_random_cases
 def test_load(library, dtype, data):
     x = draw_view(data, library, dtype, data.draw(shapes(), label="shape"), may_broadcast=False)
     dense = library.numpy(kernlet.load(x=x.array))
     assert dense.flags.c_contiguous
     assert_same(dense, x.numpy)
+
+
+@dataclasses.dataclass
+class Filtered:
+    """An array `x` and a mask `keep`: as operands, and broadcast in NumPy."""
+
+    operands: dict
+    values: np.ndarray
+    kept: np.ndarray
+    axis: int | None
+
+
+def draw_filtered(data, library, dtype):
+    shape = data.draw(shapes(), label="shape")
+    x, keep = (draw_view(data, library, t, shape) for t in (dtype, np.dtype(bool)))
+    values, kept = np.broadcast_arrays(x.numpy, keep.numpy)
+    axis = data.draw(st.sampled_from([None, *range(-values.ndim, values.ndim)]), label="axis")
+    return Filtered({"x": x.array, "keep": keep.array}, values, kept, axis)
+
+
+def by_line(case, function, dtype):
+    """Applies `function(values, positions)` to what each line keeps; with no axis, all is one."""
+    values, kept = (
+        array.ravel() if case.axis is None else np.moveaxis(array, case.axis, -1)
+        for array in (case.values, case.kept)
+    )
+    lines = np.ndindex(values.shape[:-1])
+    answers = [function(values[at][kept[at]], np.flatnonzero(kept[at])) for at in lines]
+    return np.array(answers, dtype).reshape(values.shape[:-1])
+
+
+def run_filtered(library, name, expression, case):
+    """The answer as a NumPy array, whether it came as a number or in the library's own kind."""
+    answer = getattr(kernlet, name)(expression, case.operands, filter="keep", axis=case.axis)
+    if case.axis is None and name not in ("sum", "min", "max"):
+        assert type(answer) in (int, bool, type(None))
+        return np.array(-1 if answer is None else answer)
+    return library.total(answer)
+
+
+@each_type_or_on_a_gpu_a_few
+@for_random_cases
+def test_filtered_searches_and_count(library, dtype, data):
+    case = draw_filtered(data, library, dtype)
+    for name, function, answer_type in [
+        ("count", lambda x, _: np.count_nonzero(x > 0), np.int64),
+        ("any", lambda x, _: (x > 0).any(), bool),
+        ("all", lambda x, _: (x > 0).all(), bool),
+        ("find", lambda x, at: [*at[x > 0], -1][0], np.int64),
+        ("find_last", lambda x, at: [-1, *at[x > 0]][-1], np.int64),
+    ]:
+        with np.errstate(invalid="ignore"):
+            expected = by_line(case, function, answer_type)
+        assert_same(run_filtered(library, name, "x > 0", case), expected)
+
+
+@each_type_or_on_a_gpu_a_few
+@for_random_cases
+def test_where_and_select(library, dtype, data):
+    case = draw_filtered(data, library, dtype)
+    assert_same(library.numpy(kernlet.where("keep", case.operands)), np.flatnonzero(case.kept))
+    values, positions = kernlet.select("{x, index()}", case.operands, filter="keep")
+    assert_same(library.numpy(values), case.values[case.kept])
+    assert_same(library.numpy(positions), np.flatnonzero(case.kept))
+
+
+@each_type_or_on_a_gpu_a_few
+@for_random_cases
+def test_sum(library, dtype, data):
+    case = draw_filtered(data, library, dtype)
+    total = run_filtered(library, "sum", "x", case)
+    if dtype not in FLOATS:
+        wide = np.uint64 if dtype.kind == "u" else np.int64
+        assert_same(total, by_line(case, lambda x, _: x.sum(dtype=wide), wide))
+        return
+
+    with np.errstate(invalid="ignore"):
+        exact = by_line(case, lambda x, _: x.astype(np.float64).sum(), np.float64)
+    magnitude = by_line(case, lambda x, _: np.abs(x.astype(np.float64)).sum(), np.float64)
+    assert (total.dtype, total.shape) == (common_type(dtype, dtype), exact.shape)
+    is_finite = np.isfinite(exact)
+    np.testing.assert_array_equal(total[~is_finite], exact[~is_finite])
+    pairwise_bound = np.finfo(total.dtype).eps * math.log2(2 + case.values.size) * magnitude
+    assert (np.abs(total[is_finite] - exact[is_finite]) <= pairwise_bound[is_finite]).all()
+
+
+@each_type_or_on_a_gpu_a_few
+@for_random_cases
+def test_extremes(library, dtype, data):
+    case = draw_filtered(data, library, dtype)
+    has_empty_line = (by_line(case, lambda x, _: x.size, int) == 0).any() or (
+        case.axis is not None and case.values.shape[case.axis] == 0
+    )
+    exact = np.float64 if dtype in FLOATS else dtype
+    for name, function, answer_type in [
+        ("min", lambda x, _: x.astype(exact).min(), dtype),
+        ("max", lambda x, _: x.astype(exact).max(), dtype),
+        ("argmin", lambda x, at: at[x.astype(exact).argmin()], np.int64),
+        ("argmax", lambda x, at: at[x.astype(exact).argmax()], np.int64),
+    ]:
+        if has_empty_line:
+            with pytest.raises(kernlet.EmptyError):
+                run_filtered(library, name, "x", case)
+        else:
+            assert_same(
+                run_filtered(library, name, "x", case), by_line(case, function, answer_type)
+            )

@@ -142,7 +142,15 @@ REFUSED = {
     "'out' holds no array": lambda: kernlet.map("x", x=X, out=()),
     "array of f16, not of f32": lambda: kernlet.map("x", x=X, out=X.copy(), dtype="f16"),
     "'dtype': .* complex64": lambda: kernlet.map("x", x=X, dtype=np.complex64),
-    "'axis' is neither an option": lambda: kernlet.any("x", x=X, axis=0),
+    "'axis' is neither an option": lambda: kernlet.map("x", x=X, axis=0),
+    "'keepdims' is neither an option": lambda: kernlet.sum("x", x=X, axis=0, keepdims=True),
+    r"'axis' .* not \(0,\)": lambda: kernlet.sum("x", x=X, axis=(0,)),
+    "'axis' .* not 4294967296": lambda: kernlet.sum("x", x=X, axis=2**32),
+    "axis 1": lambda: kernlet.sum("x", x=X, axis=1),
+    "'filter' is an expression": lambda: kernlet.sum("x", x=X, filter=X > 2),
+    "select .* filter": lambda: kernlet.select("x", x=X),
+    "'filter' is fixed": lambda: kernlet.compile("float x[]").sum(X, filter="x > 2"),
+    "compile must be one of": lambda: kernlet.any("x", x=X, compile=True),
     "math must be one of": lambda: kernlet.any("x", x=X, math="quick"),
     "must be an identifier": lambda: kernlet.any("x", {"x[], int y": X}),
     r"find\(\) takes an expression": lambda: kernlet.find("x > 0", X),
@@ -188,6 +196,10 @@ def test_limits():
 
 
 def test_pickling():
+    filtered = kernlet.compile("float x[]", filter="x > 4", math="fast", compile="wait")
+    assert repr(pickle.loads(pickle.dumps(filtered))) == repr(filtered)
+    assert eval(repr(filtered)).sum(X) == 13
+
     kernel = pickle.loads(pickle.dumps(kernlet.compile("float x[]", "x / 2", dtype="q7f8")))
     assert (kernel.parameters, kernel.expression) == ("float x[]", "x / 2")
     fixed = pickle.loads(pickle.dumps(eval(repr(kernel)).map(X)))
@@ -202,9 +214,10 @@ def test_calls_keep_no_reference(library):
     for _ in range(3):
         kernel.find(x, 1)
         result = weakref.ref(kernel.map(x, 1))
+        matches = weakref.ref(kernel.where(x, 1))
         with pytest.raises(kernlet.ArgumentError):
             kernel.map(x, "1")
-    assert result() is None
+    assert (result(), matches()) == (None, None)
     assert (sys.getrefcount(x), sys.getrefcount(kernel)) == before
 
 
@@ -236,7 +249,7 @@ def test_other_threads_run_during_a_call():
 
 def test_function_over_raw_pointers():
     kernel = kernlet.compile("float x[], u8 t, bool negate", "negate ? -x : x - t")
-    find, apply = kernel.function("find"), kernel.function("map")
+    find, apply, where = map(kernel.function, ("find", "map", "where"))
     del kernel
     assert find.prototype == "int64_t f(const float *x, uint8_t t, bool negate, int64_t n)"
     assert find(X.ctypes.data, 1, False, 5) == 1
@@ -245,6 +258,10 @@ def test_function_over_raw_pointers():
     out = (ctypes.c_float * 5)()
     assert apply(X.ctypes.data, 0, True, out, 5) == 0
     assert list(out) == (-X).tolist()
+
+    indices = (ctypes.c_int64 * 2)()
+    assert where(X.ctypes.data, 4, False, indices, 2, 5) == 4
+    assert list(indices) == [0, 2]
 
     with pytest.raises(kernlet.ArgumentError, match="NULL"):
         find(None, 1, False, 5)

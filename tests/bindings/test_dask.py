@@ -87,11 +87,38 @@ def test_map_broadcasts_and_takes_a_compiled_kernel():
     assert kernlet_dask.find(kernlet.compile("float x[], float t", "x > t"), x=x, t=20) == 21
 
 
+@pytest.mark.parametrize("axis", [None, 0, -1])
+def test_count_and_sum(axis):
+    values = np.arange(60, dtype=np.int16).reshape(3, 4, 5) * 500
+    operands = {"x": da.from_array(values, chunks=(2, 3, (2, 0, 3))), "row": values[0, 0]}
+    counts = kernlet_dask.count("x > 9 * row", operands, axis=axis)
+    assert isinstance(counts, int if axis is None else da.Array)
+    assert_same(np.asarray(counts), np.asarray((values > 9 * values[0, 0]).sum(axis)))
+
+    whole, quarters = kernlet_dask.sum("{x, x / 4.0f}", operands, filter="x > row", axis=axis)
+    expected = np.asarray(values.sum(axis, where=values > values[0, 0]))
+    assert (whole.dtype, whole.shape) == (expected.dtype, expected.shape)
+    assert_same(np.asarray(whole.compute()), expected)
+    assert_same(np.asarray(quarters.compute()), (expected / 4).astype(np.float32))
+
+
+def test_count_and_sum_of_one_axis_and_of_none():
+    x = da.arange(100, chunks=7)
+    assert (
+        kernlet_dask.sum(kernlet.compile("i64 x[]", filter="x < 10"), x=x, axis=0).compute() == 45
+    )
+    assert kernlet_dask.count("x == 4950", x=x.sum()) == 1
+    assert kernlet_dask.count("x", x=x[:0]) == 0
+
+
 def test_faults_are_reported_before_any_work():
     x = da.arange(10, chunks=5)
     for error, message, call in [
         (kernlet.ExpressionError, "'y'", lambda: kernlet_dask.map("y", x=x)),
         (kernlet.ArgumentError, "restart", lambda: kernlet_dask.map("index/**/ (0)", x=x)),
+        (kernlet.ArgumentError, "restart", lambda: kernlet_dask.sum("x", x=x, filter="index()")),
+        (kernlet.ArgumentError, "no axis", lambda: kernlet_dask.any("x", x=x, axis=0)),
+        (kernlet.ShapeError, "axis 1", lambda: kernlet_dask.sum("x", x=x, axis=1)),
         (kernlet.ArgumentError, "in place", lambda: kernlet_dask.map("x", x=x, out=x)),
         (kernlet.ArgumentError, "is an array", lambda: kernlet_dask.any("k", k=1)),
         (kernlet.ShapeError, r"y \(3,\)", lambda: kernlet_dask.any("x + y", x=x, y=x[:3])),

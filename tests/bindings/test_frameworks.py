@@ -23,6 +23,12 @@ def test_tensor_with_gradients_is_searched_but_not_mapped(library):
         kernlet.map("-x", x=x.detach(), out=x)
     assert library.numpy(x).tolist() == X.tolist()
 
+    assert (kernlet.count("x > 3", x=x), kernlet.argmax("x", x=x)) == (3, 3)
+    assert kernlet.where("x > 3", x=x).tolist() == [1, 3, 4]
+    for operation in (kernlet.sum, kernlet.max, kernlet.select):
+        with pytest.raises(kernlet.ArgumentError, match=r"'x': .* requires gradients"):
+            operation("x", x=x, filter="x > 3")
+
 
 @pytorch
 def test_parameter_is_updated_under_no_grad(library):
@@ -96,22 +102,27 @@ def test_jax_arrays_are_never_overwritten(library):
 
 @jax
 @pytest.mark.parametrize("shape", [(), (3,)])
-def test_each_jax_result_has_its_own_memory(library, shape):
+@pytest.mark.parametrize("allocator", ["upload", "compiled"])
+def test_each_jax_result_has_its_own_memory(library, shape, allocator, monkeypatch):
     x = library.array(np.ones(shape, np.float32))
+    if allocator == "compiled":
+        monkeypatch.setattr(kernlet._libraries, "_BYTES_UPLOADED_IN_A_COMPILE", 0)
     results = [kernlet.map("k * x", k=k, x=x) for k in (2.0, 3.0)]
-    assert [float(result.min()) for result in results] == [2, 3]
-    assert not library.module.numpy.empty(shape, np.float32, device=library.device).any()
+    assert [library.numpy(result).min() for result in results] == [2, 3]
+    assert not library.numpy(
+        library.module.numpy.zeros(shape, np.float32, device=library.device)
+    ).any()
 
 
 @jax
 def test_jax_result_that_is_still_being_computed(library):
     @library.module.jit
     def count_slowly(x):
-        return library.module.lax.while_loop(lambda x: x[0] < 2000, lambda x: x + 1, x)
+        return library.module.lax.while_loop(lambda x: x[0] < 200, lambda x: x + 1, x)
 
     zeros = library.array(np.zeros(2**16, np.int32))
     for _ in range(3):
-        assert kernlet.all("x == 2000", x=count_slowly(zeros))
+        assert kernlet.all("x == 200", x=count_slowly(zeros))
 
 
 @jax

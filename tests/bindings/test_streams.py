@@ -15,7 +15,7 @@ import libraries
 pytestmark = pytest.mark.gpu
 
 LENGTH = 2**16
-DELAY_CYCLES = 100_000_000
+DELAY_CYCLES = 40_000_000
 ZEROS = np.zeros(LENGTH, np.float32)
 
 
@@ -71,6 +71,9 @@ def test_calls_run_on_the_current_stream(side):
         with side.current():
             assert kernlet.all("x == 1", x=side.slow_ones())
             assert side.values(kernlet.map("x + 1", x=side.slow_ones())) == {2}
+            assert kernlet.sum("x", x=side.slow_ones()).item() == LENGTH
+            few = kernlet.select("x", x=side.slow_ones(), filter="index() < 9")
+            assert side.values(few) == {1}
 
 
 @pytest.mark.parametrize("order", [("cupy-cuda", "torch-cuda"), ("torch-cuda", "cupy-cuda")])
@@ -107,7 +110,7 @@ def test_dlpack_producer_on_its_own_stream(side):
         assert kernlet.all("x == 1", x=Producer())
 
 
-def test_jax_input_into_another_library(side):
+def test_jax_array_beside_one_of_another_library(side):
     jax = libraries.load("jax-cuda")
     for _ in range(2):
         with side.current():

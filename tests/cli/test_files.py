@@ -38,7 +38,9 @@ def names():
     return sorted(path.name for path in Path().iterdir())
 
 
-@pytest.mark.parametrize("code", "b1 i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8".split())
+@pytest.mark.parametrize(
+    "code", ["b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"]
+)
 def test_every_type_comes_out_as_numpy_would_save_it(cpu, code):
     for order in "<>":
         cpu.map("x", x=X.astype(order + code))

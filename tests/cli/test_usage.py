@@ -9,7 +9,8 @@ X = np.array([0, 3, -2], dtype=np.int64)
 
 
 @pytest.mark.parametrize(
-    "command", "find find_last any all map load explain precompile cache doctor".split()
+    "command",
+    ["find", "find_last", "any", "all", "map", "load", "explain", "precompile", "cache", "doctor"],
 )
 def test_every_command_has_help(kernlet, command):
     assert command in kernlet("--help")

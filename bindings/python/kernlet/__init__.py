@@ -9,11 +9,27 @@ array([1., 3., 5., 7., 9.])
 """
 
 from . import _core, _hooks
-from ._core import all, any, find, find_last, load, map
+from ._core import (
+    all,
+    any,
+    argmax,
+    argmin,
+    count,
+    find,
+    find_last,
+    load,
+    map,
+    max,
+    min,
+    select,
+    sum,
+    where,
+)
 from ._errors import (
     ArgumentError,
     CompileError,
     DeviceError,
+    EmptyError,
     Error,
     ExpressionError,
     LimitError,
@@ -21,7 +37,7 @@ from ._errors import (
     ShapeError,
 )
 from ._function import Function
-from ._kernel import Kernel, compile
+from ._kernel import Kernel, compile, last_path
 from ._types import Fixed
 
 _core.connect(_hooks)
@@ -32,6 +48,7 @@ __all__ = [
     "ArgumentError",
     "CompileError",
     "DeviceError",
+    "EmptyError",
     "Error",
     "ExpressionError",
     "Fixed",
@@ -42,9 +59,18 @@ __all__ = [
     "ShapeError",
     "all",
     "any",
+    "argmax",
+    "argmin",
     "compile",
+    "count",
     "find",
     "find_last",
+    "last_path",
     "load",
     "map",
+    "max",
+    "min",
+    "select",
+    "sum",
+    "where",
 ]

@@ -24,6 +24,10 @@ class ShapeError(ArgumentError):
     """Shapes that do not broadcast, or an output that overlaps itself."""
 
 
+class EmptyError(Error, ValueError):
+    """The least or greatest of no elements."""
+
+
 class LimitError(Error, ValueError):
     """A request past one of kernlet's documented limits."""
 
@@ -51,6 +55,7 @@ _EXCEPTIONS: dict[int, type[Error]] = {
     7: DeviceError,
     8: CompileError,
     9: CompileError,
+    11: EmptyError,
 }
 
 

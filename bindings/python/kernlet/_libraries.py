@@ -5,19 +5,24 @@ and comes back here only for other libraries' arrays and to allocate results.
 """
 
 import functools
+import itertools
+import math
 import sys
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy
 
 from . import _core
 from ._errors import ArgumentError
-from ._types import DTYPE_NAMES, Fixed, numpy_dtype
+from ._types import Fixed, numpy_dtype
 
 Shape = tuple[int, ...]
 
 _DLPACK_GPU_DEVICES = (2, 13)  # CUDA, and its managed memory.
 _PROTOCOL_LEGACY_STREAM = 1  # CUDA itself, and so the C library, also calls this stream 0.
+_UPLOAD_OVERHEAD_BYTES = 2**19
+_BYTES_UPLOADED_IN_A_COMPILE = 2**28
 
 
 class GpuMemory(NamedTuple):
@@ -36,6 +41,12 @@ class Library:
     is_immutable = False
     is_stream_ordered = False  # If so, a map on the GPU need not wait before it returns.
     has_autograd = False
+    can_trim = False  # If so, a slice of a vector is a view, and copy() works.
+
+    # The extension calls these on every operation, so they are the library's own functions.
+    current_stream: Callable[[int], Any] | None = None
+    is_negated: Callable[[Any], bool] | None = None
+    mark_written: Callable[[tuple[Any]], None] | None = None
 
     def __init__(self, way: int) -> None:
         self.way = way
@@ -63,6 +74,9 @@ class Library:
         if _is_on_gpu(model):
             raise ArgumentError(f"kernlet cannot allocate a {type(model).__name__}; pass out=")
         return numpy.empty(shape, numpy_dtype(dtype))
+
+    def copy(self, vector: Any) -> Any:
+        return vector.copy()
 
 
 def _is_on_gpu(array: Any) -> bool:
@@ -95,11 +109,14 @@ def _export_interface(interface: dict[str, Any]) -> tuple[GpuMemory, int]:
 
 
 class NumPy(Library):
+    can_trim = True
+
     def empty(self, model: Any, shape: Shape, dtype: str) -> Any:
         return numpy.empty(shape, numpy_dtype(dtype))
 
 
 class CuPy(Library):
+    can_trim = True
     is_stream_ordered = True
 
     def __init__(self, cupy: Any) -> None:
@@ -111,15 +128,29 @@ class CuPy(Library):
         with model.device:
             return self._cupy.empty(shape, numpy_dtype(dtype))
 
+    def copy(self, vector: Any) -> Any:
+        """The array's own copy() may compile a kernel."""
+        with vector.device:
+            copy = self._cupy.empty(vector.shape, vector.dtype)
+            copy.data.copy_from_device_async(vector.data, vector.nbytes)
+        return copy
+
 
 class PyTorch(Library):
+    can_trim = True
     is_stream_ordered = True
     has_autograd = True
 
     def __init__(self, torch: Any) -> None:
         super().__init__(_protocol_way(torch.Tensor))
         self._torch = torch
-        self.mark_written = torch.autograd.graph.increment_version
+        self.is_negated = torch.Tensor.is_neg
+        increment_version = torch.autograd.graph.increment_version
+        self.mark_written = (
+            torch._C._increment_version  # What the public function wraps, at half the cost.
+            if self.way == _core.EXCHANGE
+            else lambda tensors: increment_version(*tensors)
+        )
 
     def export(self, array: Any) -> tuple[object, int]:
         """For versions with no exchange table. Their __dlpack__ refuses tensors with gradients."""
@@ -129,11 +160,14 @@ class PyTorch(Library):
     def empty(self, model: Any, shape: Shape, dtype: str) -> Any:
         return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=model.device)
 
+    def copy(self, vector: Any) -> Any:
+        return vector.clone()
+
     def check_gradients(self) -> None:
-        """Called before a map that reads or writes a tensor which requires gradients."""
+        """Called before an operation that reads or writes a tensor which requires gradients."""
         if self._torch.is_grad_enabled():
             raise ArgumentError(
-                "the tensor requires gradients, and autograd cannot follow a map; "
+                "the tensor requires gradients, and autograd cannot follow kernlet; "
                 "pass tensor.detach(), or call under torch.no_grad()"
             )
 
@@ -153,9 +187,20 @@ class Jax(Library):
     def empty(self, model: Any, shape: Shape, dtype: str) -> Any:
         if self._jax.dtypes.canonicalize_dtype(numpy_dtype(dtype)).name != dtype:
             raise ArgumentError(
-                f"JAX has no {dtype} arrays without jax_enable_x64; name another type with dtype="
+                f"JAX has no {dtype} arrays without jax_enable_x64; "
+                "enable it, or for a map or a select name another type with dtype="
             )
-        return _jax_allocator(self._jax, *model.devices())(shape, dtype)
+        (device,) = model.devices()
+        # An allocator is compiled for one shape, which pays only for a large or a frequent one.
+        size = max(math.prod(shape) * numpy_dtype(dtype).itemsize, _UPLOAD_OVERHEAD_BYTES)
+        if next(_uses_of(shape, dtype)) * size < _BYTES_UPLOADED_IN_A_COMPILE:
+            return self._jax.device_put(numpy.empty(shape, numpy_dtype(dtype)), device)
+        return _jax_allocator(self._jax, device)(shape, dtype)
+
+
+@functools.lru_cache(maxsize=1024)
+def _uses_of(shape: Shape, dtype: str) -> Iterator[int]:
+    return itertools.count(1)
 
 
 @functools.cache
@@ -179,7 +224,7 @@ def _framework(library: type[CuPy | PyTorch | Jax], module: str) -> Library:
     return library(sys.modules[module])
 
 
-_NUMPY = NumPy(_core.NUMPY)
+NUMPY = NumPy(_core.NUMPY)
 
 
 def library_for(kind: type[Any]) -> Library:
@@ -187,7 +232,7 @@ def library_for(kind: type[Any]) -> Library:
     if _derives(kind, "numpy.ma", "MaskedArray"):
         raise ArgumentError("masked arrays are not supported; pass .data and .mask apart")
     if issubclass(kind, numpy.ndarray):
-        return _NUMPY
+        return NUMPY
     if issubclass(kind, numpy.generic):
         return Library(_core.NUMPY_SCALAR)
     if issubclass(kind, int | float):
@@ -207,13 +252,3 @@ def library_for(kind: type[Any]) -> Library:
     if _derives(kind, "dask.array", "Array"):
         raise ArgumentError("a Dask array needs the functions of kernlet.dask")
     return Library(_protocol_way(kind))
-
-
-def allocate(library: Library | None, model: Any, shape: Shape, types: tuple[int, ...]) -> Any:
-    """The outputs of a map: an array like `model`, or a tuple with one for each type."""
-    outputs = []
-    for element in types:
-        storage = _core.type_storage(element)
-        array = (library or _NUMPY).empty(model, shape, DTYPE_NAMES[storage])
-        outputs.append(array if storage == element else Fixed(array, _core.type_name(element)))
-    return outputs[0] if len(outputs) == 1 else tuple(outputs)

@@ -15,6 +15,7 @@ from typing import Any
 
 import dask.array
 import numpy
+from dask.array.utils import meta_from_array
 from dask.base import compute, get_scheduler
 from dask.delayed import delayed
 from dask.system import CPU_COUNT
@@ -22,13 +23,14 @@ from dask.system import CPU_COUNT
 from . import _core
 from ._errors import ArgumentError, ShapeError
 from ._kernel import Kernel, Operation
+from ._results import for_each_array
 from ._types import Fixed
 
-__all__ = ["all", "any", "find", "find_last", "map"]
+__all__ = ["all", "any", "count", "find", "find_last", "map", "sum"]
 
 Operands = dict[str, Any]
 
-_OPTIONS = ("dtype", "math")
+_OPTIONS = ("axis", "compile", "dtype", "filter", "math")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,7 +47,7 @@ class _Task:
         operands = dict(self.scalars)
         for (name, format), chunk in zip(self.formats.items(), chunks, strict=True):
             # Dask gives a NumPy scalar for some chunks of rank 0.
-            array = numpy.asarray(chunk) if isinstance(chunk, numpy.generic) else chunk
+            array = _as_array(chunk)
             operands[name] = Fixed(array, format) if format else array
         if isinstance(self.source, Kernel):
             return getattr(self.source, self.operation)(**operands, **self.options)
@@ -56,13 +58,23 @@ def _raw(value: Any) -> Any:
     return value.raw if isinstance(value, Fixed) else value
 
 
+def _as_array(value: Any) -> Any:
+    return numpy.asarray(value) if isinstance(value, int | numpy.generic) else value
+
+
 def _plan(
     operation: Operation, source: str | Kernel, operands: Operands | None, named: Operands
 ) -> tuple[_Task, list[Any], Any]:
     """The task, its arrays with one shape and one chunking, and its result on empty chunks."""
-    text = source.expression if isinstance(source, Kernel) else source
-    if re.search(r"\bindex\s*\(", re.sub(r"(?s)/\*.*?\*/", " ", text or "")):
-        raise ArgumentError("index() would restart in each chunk; pass a dask.array.arange()")
+    for text in (
+        (source.expression, source.filter)
+        if isinstance(source, Kernel)
+        else (source, named.get("filter"))
+    ):
+        if isinstance(text, str) and re.search(
+            r"\bindex\s*\(", re.sub(r"(?s)/\*.*?\*/", " ", text)
+        ):
+            raise ArgumentError("index() would restart in each chunk; pass a dask.array.arange()")
     if "out" in named:
         raise ArgumentError("Dask arrays cannot be written in place; use the returned array")
 
@@ -93,7 +105,7 @@ def _plan(
 
 def _thread_count() -> int:
     client = getattr(get_scheduler(), "__self__", None)
-    return max(1, sum(client.nthreads().values())) if client else CPU_COUNT
+    return max(1, builtins.sum(client.nthreads().values())) if client else CPU_COUNT
 
 
 class _Search:
@@ -102,6 +114,8 @@ class _Search:
     def __init__(
         self, operation: Operation, source: str | Kernel, operands: Operands | None, named: Operands
     ) -> None:
+        if named.get("axis") is not None:
+            raise ArgumentError(f"over Dask arrays, {operation} takes no axis; count and sum do")
         self._task, arrays, _ = _plan(operation, source, operands, named)
         self._chunks = [array.to_delayed() for array in arrays]
         self._shape = arrays[0].shape
@@ -175,20 +189,61 @@ def all(source: str | Kernel, operands: Operands | None = None, /, **named: Any)
     return not builtins.any(False in answers.values() for answers in waves)
 
 
+def _as_tuple(results: Any) -> tuple[Any, ...]:
+    return results if isinstance(results, tuple) else (results,)
+
+
 def _raw_results(task: _Task, *chunks: Any) -> tuple[Any, ...]:
-    results = task(*chunks)
-    return tuple(_raw(one) for one in (results if isinstance(results, tuple) else (results,)))
+    return tuple(_raw(result) for result in _as_tuple(task(*chunks)))
+
+
+def _separate(together: Any, samples: Any) -> Any:
+    """Turns an array whose chunks are tuples into results like the empty `samples`."""
+    results = []
+    for position, sample in enumerate(_as_tuple(samples)):
+        array = together.map_blocks(operator.getitem, position, meta=_raw(sample))
+        results.append(Fixed(array, sample.format) if isinstance(sample, Fixed) else array)
+    return tuple(results) if isinstance(samples, tuple) else results[0]
 
 
 def map(source: str | Kernel, operands: Operands | None = None, /, **named: Any) -> Any:
     """The expression's values as a lazy Dask array, or a tuple of them for several results."""
-    task, arrays, trial = _plan("map", source, operands, named)
-    samples = trial if isinstance(trial, tuple) else (trial,)
+    task, arrays, samples = _plan("map", source, operands, named)
+    meta = _raw(_as_tuple(samples)[0])
+    together = dask.array.map_blocks(_raw_results, task, *arrays, meta=meta, token="kernlet-map")
+    return _separate(together, samples)
+
+
+def _subtotals(task: _Task, axes: tuple[int, ...], *chunks: Any) -> tuple[Any, ...]:
+    """The totals of one chunk, with an extent of 1 on each of the summed axes."""
+    shape = [1 if axis in axes else extent for axis, extent in enumerate(chunks[0].shape)]
+    return tuple(_as_array(total).reshape(shape) for total in _raw_results(task, *chunks))
+
+
+def _add_up(
+    operation: Operation, source: str | Kernel, operands: Operands | None, named: Operands
+) -> Any:
+    """kernlet adds up each chunk, and Dask adds those subtotals in a tree."""
+    task, arrays, trial = _plan(operation, source, operands, named)
+    rank, axis = arrays[0].ndim, task.options.get("axis")
+    axes = tuple(range(rank)) if axis is None else (axis % rank,)
+    chunks = [(1,) * len(sizes) if i in axes else sizes for i, sizes in enumerate(arrays[0].chunks)]
+
+    samples = for_each_array(lambda total: meta_from_array(_as_array(total), rank), trial)
+    meta = _as_tuple(samples)[0]
     together = dask.array.map_blocks(
-        _raw_results, task, *arrays, meta=_raw(samples[0]), token="kernlet-map"
+        _subtotals, task, axes, *arrays, chunks=chunks, meta=meta, token=f"kernlet-{operation}"
     )
-    results = []
-    for position, sample in enumerate(samples):
-        array = together.map_blocks(operator.getitem, position, meta=_raw(sample))
-        results.append(Fixed(array, sample.format) if isinstance(sample, Fixed) else array)
-    return tuple(results) if isinstance(trial, tuple) else results[0]
+    return for_each_array(lambda subtotals: subtotals.sum(axes), _separate(together, samples))
+
+
+def count(source: str | Kernel, operands: Operands | None = None, /, **named: Any) -> Any:
+    """At how many elements the expression holds: an int, or with `axis` a lazy Dask array."""
+    is_whole = named.get("axis") is None
+    counts = _add_up("count", source, operands, named)
+    return int(counts.compute()) if is_whole else counts
+
+
+def sum(source: str | Kernel, operands: Operands | None = None, /, **named: Any) -> Any:
+    """The sum as a lazy Dask array, or a tuple of them for several results."""
+    return _add_up("sum", source, operands, named)

@@ -12,13 +12,26 @@ static bool set_rank(kl_operand *operand, Py_ssize_t rank)
 
 /* ---- Arrays that have a NumPy dtype ---------------------------------------------------------- */
 
+/* The arrays of one type nearly always share one dtype object, which is known by its address. */
 static bool read_dtype(kl_operand *operand, PyObject *array)
 {
+    static PyObject *latest[KERNLET_F64 + 1];
+
     PyObject *dtype = PyObject_GetAttr(array, kl_names.dtype);
-    int64_t type = 0;
-    const bool ok = dtype && kl_take_integer(KL_CALL(kl_hooks.element_type, dtype), &type);
+    if (!dtype)
+        return false;
+    int64_t type = KERNLET_F64;
+    while (type > 0 && latest[type] != dtype)
+        type--;
+
+    const bool ok = type > 0 || kl_take_integer(KL_CALL(kl_hooks.element_type, dtype), &type);
+    if (ok) {
+        operand->arg->type = (kernlet_type)type;
+        PyObject *replaced = latest[type];
+        latest[type] = dtype;
+        dtype = replaced;
+    }
     Py_XDECREF(dtype);
-    operand->arg->type = (kernlet_type)type;
     return ok;
 }
 
@@ -190,17 +203,17 @@ static bool read_exported(kl_operand *operand)
 }
 
 /* PyTorch may keep a negation as a flag that no protocol exports. Its other flag is for complex. */
-static bool check_not_negated(PyObject *tensor)
+static bool check_not_negated(const kl_operand *tensor)
 {
     bool is_negated;
-    if (!kl_take_truth(PyObject_CallMethodObjArgs(tensor, kl_names.is_neg, NULL), &is_negated))
+    if (!kl_take_truth(KL_CALL(tensor->route.is_negated, tensor->array), &is_negated))
         return false;
     return !is_negated || kl_refuse("its negative bit is set; pass tensor.resolve_neg()");
 }
 
 bool kl_array_read(kl_operand *operand)
 {
-    if (operand->route.has_autograd && !check_not_negated(operand->array))
+    if (operand->route.has_autograd && !check_not_negated(operand))
         return false;
 
     switch (operand->route.way) {
@@ -223,8 +236,7 @@ static bool read_cupy_stream(const kl_operand *operand, void **out_stream)
     PyObject *device = PyObject_GetAttr(operand->owner, kl_names.device_id);
     if (!device)
         return false;
-    PyObject *stream =
-        PyObject_CallMethodObjArgs(operand->route.library, kl_names.current_stream, device, NULL);
+    PyObject *stream = KL_CALL(operand->route.current_stream, device);
     Py_DECREF(device);
     const bool ok = stream && kl_take_pointer(PyObject_GetAttr(stream, kl_names.ptr), out_stream);
     Py_XDECREF(stream);

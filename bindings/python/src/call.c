@@ -1,11 +1,13 @@
 #include "call.h"
 
+#include "autograd.h"
 #include "streams.h"
 
-void kl_call_init(kl_call *call, kernlet_op op)
+void kl_call_init(kl_call *call, kl_operation operation)
 {
-    call->op = op;
-    call->out = Py_None;
+    call->operation = operation;
+    for (int i = 0; i < KL_OPTION_COUNT; i++)
+        call->options[i] = Py_None;
     kl_operands_init(&call->inputs);
     kl_operands_init(&call->outputs);
 }
@@ -16,73 +18,73 @@ void kl_call_release(kl_call *call)
     kl_operands_release(&call->inputs);
 }
 
-/* Any call may compile or wait, so the GIL is always released. `answer` is NULL for a map. */
-static bool run(const kl_call *call, kernlet_kernel *kernel, int64_t *answer)
+/* One call on its way to the library. */
+typedef struct task {
+    kl_call *call;
+    kl_kernel *kernel;
+    kernlet_call request;
+} task;
+
+static bool read_axis(PyObject *axis, kernlet_call *request)
 {
+    if (axis == Py_None)
+        return true;
+    int overflow = 0;
+    const bool is_integer = PyIndex_Check(axis) && !PyBool_Check(axis);
+    const long value = is_integer ? PyLong_AsLongAndOverflow(axis, &overflow) : 0;
+    if (value == -1 && PyErr_Occurred())
+        return false;
+    if (!is_integer || overflow || value != (int32_t)value)
+        return kl_refuse("'axis' must be the number of one axis, not %R", axis);
+    request->has_axis = true;
+    request->axis = (int32_t)value;
+    return true;
+}
+
+/* Any call may compile or wait, so the GIL is always released. */
+static bool run(task *work)
+{
+    const kl_call *call = work->call;
     kl_streams streams;
     if (!kl_streams_enter(&streams, &call->inputs, &call->outputs))
         return false;
+    work->request.stream = streams.stream;
 
-    const kernlet_call request = {
-        .size = sizeof request,
-        .op = call->op,
-        .args = call->inputs.args,
-        .arg_count = call->inputs.count,
-        .outputs = answer ? NULL : call->outputs.args,
-        .output_count = call->outputs.count,
-        .stream = streams.stream,
-        .answer = answer,
-    };
     kernlet_error error;
     PyThreadState *thread = PyEval_SaveThread();
-    const kernlet_status status = kernlet_run(kernel, &request, &error);
+    const kernlet_status status = kernlet_run(work->kernel->handle, &work->request, &error);
     PyEval_RestoreThread(thread);
 
-    return kl_succeeded(status, &error) && (answer || kl_streams_leave(&streams));
+    return kl_succeeded(status, &error) && (call->outputs.count == 0 || kl_streams_leave(&streams));
 }
 
-static PyObject *search(const kl_call *call, kernlet_kernel *kernel)
+static PyObject *give_number(task *work)
 {
     int64_t answer;
-    if (!run(call, kernel, &answer))
+    const kernlet_arg position = KERNLET_SCALAR(&answer);
+    const kl_gives gives = work->call->operation.gives;
+    if (gives == KL_GIVES_POSITION) {
+        work->request.outputs = &position;
+        work->request.output_count = 1;
+    } else {
+        work->request.answer = &answer;
+    }
+    if (!run(work))
         return NULL;
-    if (call->op == KERNLET_OP_ANY || call->op == KERNLET_OP_ALL)
+    if (gives == KL_GIVES_TRUTH)
         return PyBool_FromLong(answer != 0);
     return answer < 0 ? Py_NewRef(Py_None) : PyLong_FromLongLong(answer);
 }
 
-/* New arrays are like the first input on a GPU, or else the first array. */
-static const kl_operand *model_for_outputs(const kl_operands *inputs)
+static bool write_outputs(task *work)
 {
-    const kl_operand *model = kl_first_on_gpu(inputs);
-    for (int32_t i = 0; !model && i < inputs->count; i++) {
-        if (inputs->args[i].kind == KERNLET_ARG_ARRAY)
-            model = &inputs->items[i];
-    }
-    return model;
+    const kl_call *call = work->call;
+    work->request.outputs = call->outputs.args;
+    work->request.output_count = call->outputs.count;
+    return kl_check_gradients(&call->inputs, &call->outputs) && run(work);
 }
 
-static PyObject *allocate_outputs(const kl_operands *inputs, kernlet_kernel *kernel)
-{
-    const kernlet_call call = {.size = sizeof call,
-                               .op = KERNLET_OP_MAP,
-                               .args = inputs->args,
-                               .arg_count = inputs->count};
-    kernlet_results results = {.size = sizeof results};
-    kernlet_error error;
-    if (!kl_succeeded(kernlet_get_results(kernel, &call, &results, &error), &error))
-        return NULL;
-
-    int64_t types[KERNLET_MAX_ARRAYS];
-    for (int32_t i = 0; i < results.count; i++)
-        types[i] = results.types[i];
-
-    const kl_operand *model = model_for_outputs(inputs);
-    return PyObject_CallFunction(kl_hooks.allocate, "OONN", model ? model->route.library : Py_None,
-                                 model ? model->array : Py_None,
-                                 kl_tuple_of(results.shape, results.rank),
-                                 kl_tuple_of(types, results.count));
-}
+/* ---- Into the caller's arrays ---------------------------------------------------------------- */
 
 static bool check_writable(const kl_operands *outputs)
 {
@@ -95,67 +97,154 @@ static bool check_writable(const kl_operands *outputs)
     return true;
 }
 
-/* Autograd follows no integer or truth, so it loses nothing when all results are such. */
-static bool has_real_result(const kl_operands *outputs)
+static PyObject *fill_given(task *work)
 {
-    for (int32_t i = 0; i < outputs->count; i++) {
-        const kernlet_type type = outputs->args[i].type;
-        if (type < KERNLET_BOOL || type > KERNLET_U64)
-            return true;
-    }
-    return false;
+    const kl_call *call = work->call;
+    const bool is_selection = call->operation.gives == KL_GIVES_SELECTION;
+    int64_t count = 0;
+    work->request.answer = is_selection ? &count : NULL;
+    if (!check_writable(&call->outputs) || !write_outputs(work) || !kl_mark_written(&call->outputs))
+        return NULL;
+    return is_selection ? PyLong_FromLongLong(count) : Py_NewRef(call->options[KL_OPTION_out]);
 }
 
-static bool check_gradients(const kl_operands *list)
+/* ---- Into new arrays ------------------------------------------------------------------------- */
+
+/* New arrays are like the first input on a GPU, or else the first array. */
+static const kl_operand *model_for_outputs(const kl_operands *inputs)
 {
-    for (int32_t i = 0; i < list->count; i++) {
-        const kl_operand *operand = &list->items[i];
-        bool is_tracked = false;
-        if (operand->route.has_autograd &&
-            !kl_take_truth(PyObject_GetAttr(operand->array, kl_names.requires_grad), &is_tracked))
-            return false;
-        if (is_tracked && !kl_take_nothing(PyObject_CallMethodObjArgs(
-                              operand->route.library, kl_names.check_gradients, NULL)))
-            return kl_operand_blame(operand);
+    const kl_operand *model = kl_first_on_gpu(inputs);
+    for (int32_t i = 0; !model && i < inputs->count; i++) {
+        if (inputs->args[i].kind == KERNLET_ARG_ARRAY)
+            model = &inputs->items[i];
     }
-    return true;
+    return model;
 }
 
-/* Lets autograd notice that a tensor which it saved has changed. */
-static bool mark_written(const kl_operands *outputs)
+static bool describe_outputs(const task *work, kernlet_results *results)
 {
-    for (int32_t i = 0; i < outputs->count; i++) {
-        const kl_operand *output = &outputs->items[i];
-        if (output->route.has_autograd &&
-            !kl_take_nothing(PyObject_CallMethodObjArgs(
-                output->route.library, kl_names.mark_written, output->array, NULL)))
-            return false;
-    }
-    return true;
+    kernlet_error error;
+    results->size = sizeof *results;
+    return kl_succeeded(kernlet_get_results(work->kernel->handle, &work->request, results, &error),
+                        &error);
 }
 
-static bool write_outputs(const kl_call *call, kernlet_kernel *kernel)
+static PyObject *library_of(const kl_operand *model)
 {
-    if (has_real_result(&call->outputs) &&
-        !(check_gradients(&call->inputs) && check_gradients(&call->outputs)))
-        return false;
-    return run(call, kernel, NULL);
+    return model ? model->route.library : Py_None;
 }
 
-PyObject *kl_call_run(kl_call *call, kernlet_kernel *kernel)
+static PyObject *allocate(const kl_operand *model, const kernlet_results *results)
 {
-    if (!kl_op_writes(call->op))
-        return search(call, kernel);
+    int64_t types[KERNLET_MAX_ARRAYS];
+    for (int32_t i = 0; i < results->count; i++)
+        types[i] = results->types[i];
+    return PyObject_CallFunction(
+        kl_hooks.allocate, "OONN", library_of(model), model ? model->array : Py_None,
+        kl_tuple_of(results->shape, results->rank), kl_tuple_of(types, results->count));
+}
 
-    if (call->out != Py_None) {
-        const bool ok = check_writable(&call->outputs) && write_outputs(call, kernel) &&
-                        mark_written(&call->outputs);
-        return ok ? Py_NewRef(call->out) : NULL;
-    }
-
-    /* Nobody else has seen these arrays yet, so even immutable ones may be filled. */
-    PyObject *fresh = allocate_outputs(&call->inputs, kernel);
-    if (fresh && !(kl_outputs_read(&call->outputs, fresh) && write_outputs(call, kernel)))
+/*
+ * Takes over `fresh`, which may be NULL, and returns it filled. Nobody else has seen these arrays
+ * yet, so even immutable ones may be written.
+ */
+static PyObject *fill_fresh(task *work, PyObject *fresh)
+{
+    kl_operands *outputs = &work->call->outputs;
+    if (fresh && !(kl_outputs_read(outputs, fresh) && write_outputs(work)))
         Py_CLEAR(fresh);
+    kl_operands_release(outputs);
     return fresh;
+}
+
+static PyObject *give_arrays(task *work)
+{
+    kernlet_results results;
+    if (!describe_outputs(work, &results))
+        return NULL;
+    PyObject *arrays = fill_fresh(work, allocate(model_for_outputs(&work->call->inputs), &results));
+    if (!arrays || results.rank > 0 || work->call->operation.gives == KL_GIVES_ARRAYS)
+        return arrays;
+    return PyObject_CallFunction(kl_hooks.as_totals, "N", arrays);
+}
+
+static double largest_element_count(const kl_operands *inputs)
+{
+    double largest = 0;
+    for (int32_t i = 0; i < inputs->count; i++) {
+        double count = 1;
+        for (int32_t axis = 0; axis < inputs->args[i].rank; axis++)
+            count *= (double)inputs->args[i].shape[axis];
+        largest = count > largest ? count : largest;
+    }
+    return largest;
+}
+
+/*
+ * Room for somewhat more than the share that this kernel kept last time, so that one pass usually
+ * does. Broadcasting can make `most` vast, so a guess never outgrows the inputs.
+ */
+static int64_t guess_capacity(const task *work, int64_t most)
+{
+    enum { ALWAYS_AFFORDABLE = 1 << 16 };
+    const double expected = 1.25 * work->kernel->share_kept * (double)most;
+    const double limit = largest_element_count(&work->call->inputs);
+    const double guess = ALWAYS_AFFORDABLE + (expected < limit ? expected : limit);
+    return guess < (double)most ? (int64_t)guess : most;
+}
+
+/* A pass with too little room still counts every match, so the next has just enough. */
+static PyObject *give_selection(task *work)
+{
+    kernlet_results results;
+    if (!describe_outputs(work, &results))
+        return NULL;
+    const kl_operand *model = model_for_outputs(&work->call->inputs);
+    const bool can_trim = model && model->route.can_trim;
+    const int64_t most = results.shape[0];
+    int64_t *capacity = &results.shape[0];
+    int64_t count = 0;
+    work->request.answer = &count;
+
+    *capacity = can_trim ? guess_capacity(work, most) : 0;
+    PyObject *vectors = allocate(model, &results);
+    if (!vectors && *capacity > 0 && PyErr_ExceptionMatches(PyExc_Exception)) {
+        /* Memory may be short of the guess and still hold the matches. */
+        PyErr_Clear();
+        *capacity = 0;
+        vectors = allocate(model, &results);
+    }
+    while ((vectors = fill_fresh(work, vectors)) &&
+           (can_trim ? count > *capacity : count != *capacity)) {
+        Py_DECREF(vectors);
+        *capacity = count;
+        vectors = allocate(model, &results);
+    }
+    if (vectors && most > 0)
+        work->kernel->share_kept = (double)count / (double)most;
+    if (!vectors || count == *capacity)
+        return vectors;
+    return PyObject_CallFunction(kl_hooks.trim, "ONL", library_of(model), vectors,
+                                 (long long)count);
+}
+
+PyObject *kl_call_run(kl_call *call, kl_kernel *kernel)
+{
+    const kl_gives gives = call->operation.gives;
+    task work = {call,
+                 kernel,
+                 {.size = sizeof work.request,
+                  .op = call->operation.op,
+                  .args = call->inputs.args,
+                  .arg_count = call->inputs.count}};
+    if (!read_axis(call->options[KL_OPTION_axis], &work.request))
+        return NULL;
+
+    if (call->outputs.count > 0)
+        return fill_given(&work);
+    if (gives == KL_GIVES_SELECTION)
+        return give_selection(&work);
+    if (gives == KL_GIVES_TOTALS || gives == KL_GIVES_ARRAYS || work.request.has_axis)
+        return give_arrays(&work);
+    return give_number(&work);
 }

@@ -18,10 +18,11 @@ static PyObject *make_closure(PyObject *Py_UNUSED(module), PyObject *args)
         !kl_take_pointer(Py_NewRef(stream_number), &stream))
         return NULL;
 
-    kernlet_kernel *handle = kl_kernel_handle(kernel);
+    const kl_kernel *source = kl_as_kernel(kernel);
     kernlet_closure *closure;
     kernlet_error error;
-    if (!handle || !kl_succeeded(kernlet_function(handle, op, stream, &closure, &error), &error))
+    if (!source ||
+        !kl_succeeded(kernlet_function(source->handle, op, stream, &closure, &error), &error))
         return NULL;
 
     PyObject *owner = PyCapsule_New(closure, capsule_name, destroy_closure);

@@ -1,13 +1,10 @@
 #include "functions.h"
 
 #include "call.h"
-#include "kernel.h"
 
 /* The arguments of one function call. All but `items` are borrowed. */
 typedef struct call_site {
     PyObject *expression;
-    PyObject *math;
-    PyObject *dtype;
     PyObject *items; /* Of the dictionary of operands: a list that keeps its names alive. */
     PyObject *keywords;
     PyObject *const *keyword_values;
@@ -30,18 +27,6 @@ static bool read_positional(call_site *site, kernlet_op op, PyObject *const *val
     return count < 2 || site->items;
 }
 
-/* Where the value of an option goes; NULL if the keyword names an operand. */
-static PyObject **option_for(call_site *site, kl_call *call, PyObject *keyword)
-{
-    if (kl_is_name(keyword, kl_names.math))
-        return &site->math;
-    if (kl_op_writes(call->op) && kl_is_name(keyword, kl_names.out))
-        return &call->out;
-    if (kl_op_writes(call->op) && kl_is_name(keyword, kl_names.dtype))
-        return &site->dtype;
-    return NULL;
-}
-
 static bool read_operands(call_site *site, kl_call *call)
 {
     const Py_ssize_t item_count = site->items ? PyList_Size(site->items) : 0;
@@ -56,14 +41,14 @@ static bool read_operands(call_site *site, kl_call *call)
     }
     for (Py_ssize_t i = 0; i < site->keyword_count; i++) {
         PyObject *keyword = PyTuple_GetItem(site->keywords, i);
-        PyObject **option = option_for(site, call, keyword);
-        if (option)
-            *option = site->keyword_values[i];
+        const kl_option option = kl_option_named(keyword, call->operation.options);
+        if (option != KL_OPTION_COUNT)
+            call->options[option] = site->keyword_values[i];
         else if (!kl_operand_read(next++, keyword, site->keyword_values[i]))
             return false;
     }
     call->inputs.count = (int32_t)(next - call->inputs.items);
-    return kl_outputs_read(&call->outputs, call->out);
+    return kl_outputs_read(&call->outputs, call->options[KL_OPTION_out]);
 }
 
 /* Beside arrays on a GPU, a host array of rank 0 can only be meant as a scalar. */
@@ -90,23 +75,34 @@ static bool put(PyObject *tuple, Py_ssize_t *position, PyObject *item)
     return item && PyTuple_SetItem(tuple, (*position)++, item) == 0;
 }
 
+/* A mask is the likely mistake, and as a key it would only be called unhashable. */
+static bool check_filter(PyObject *filter)
+{
+    return filter == Py_None || PyUnicode_Check(filter) ||
+           kl_refuse(
+               "'filter' is an expression as a str; for a mask, write filter=\"keep\", keep=mask");
+}
+
 /*
  * The hook is a functools.lru_cache, whose key is the tuple built here: a kernel that it holds is
  * found without running any Python code.
  */
 static PyObject *find_kernel(const call_site *site, const kl_call *call)
 {
-    const kl_operands *inputs = &call->inputs, *outputs = &call->outputs;
-    PyObject *key = PyTuple_New(5 + outputs->count + 2 * (Py_ssize_t)inputs->count);
+    const kl_operands *inputs = &call->inputs;
+    const int32_t typed_outputs =
+        call->operation.options & KL_TAKES(dtype) ? call->outputs.count : 0;
+    PyObject *key = PyTuple_New(3 + KL_OPTION_axis + typed_outputs + 2 * (Py_ssize_t)inputs->count);
     Py_ssize_t at = 0;
-    bool ok =
-        key && put(key, &at, Py_NewRef(site->expression)) && put(key, &at, Py_NewRef(site->math)) &&
-        put(key, &at,
-            PyList_Check(site->dtype) ? PyList_AsTuple(site->dtype) : Py_NewRef(site->dtype)) &&
-        put(key, &at, Py_NewRef(site->keywords ? site->keywords : Py_None)) &&
-        put(key, &at, PyLong_FromLong(outputs->count));
-    for (int32_t i = 0; ok && i < outputs->count; i++)
-        ok = put(key, &at, PyLong_FromLong(outputs->args[i].type));
+    bool ok = key && put(key, &at, Py_NewRef(site->expression));
+    for (int i = 0; ok && i < KL_OPTION_axis; i++) {
+        PyObject *option = call->options[i];
+        ok = put(key, &at, PyList_CheckExact(option) ? PyList_AsTuple(option) : Py_NewRef(option));
+    }
+    ok = ok && put(key, &at, Py_NewRef(site->keywords ? site->keywords : Py_None)) &&
+         put(key, &at, PyLong_FromLong(typed_outputs));
+    for (int32_t i = 0; ok && i < typed_outputs; i++)
+        ok = put(key, &at, PyLong_FromLong(call->outputs.args[i].type));
     for (int32_t i = 0; ok && i < inputs->count; i++)
         ok = put(key, &at, Py_NewRef(inputs->items[i].name)) &&
              put(key, &at, PyLong_FromLong(declaration_code(&inputs->items[i])));
@@ -116,27 +112,26 @@ static PyObject *find_kernel(const call_site *site, const kl_call *call)
     return kernel;
 }
 
-static PyObject *call_function(kernlet_op op, PyObject *const *values, Py_ssize_t count,
+static PyObject *call_function(kl_operation operation, PyObject *const *values, Py_ssize_t count,
                                PyObject *keywords)
 {
     call_site site = {
         .expression = Py_None,
-        .math = Py_None,
-        .dtype = Py_None,
         .keywords = keywords,
         .keyword_values = keywords ? values + count : NULL,
         .keyword_count = keywords ? PyTuple_Size(keywords) : 0,
     };
     kl_call call;
-    kl_call_init(&call, op);
+    kl_call_init(&call, operation);
 
     PyObject *kernel = NULL;
-    if (read_positional(&site, op, values, count) && read_operands(&site, &call)) {
+    if (read_positional(&site, operation.op, values, count) && read_operands(&site, &call) &&
+        check_filter(call.options[KL_OPTION_filter])) {
         pass_host_elements_by_value(&call);
         kernel = find_kernel(&site, &call);
     }
-    kernlet_kernel *handle = kernel ? kl_kernel_handle(kernel) : NULL;
-    PyObject *result = handle ? kl_call_run(&call, handle) : NULL;
+    PyObject *result =
+        kernel && kl_as_kernel(kernel) ? kl_call_run(&call, (kl_kernel *)kernel) : NULL;
 
     kl_call_release(&call);
     Py_XDECREF(kernel);
@@ -144,15 +139,15 @@ static PyObject *call_function(kernlet_op op, PyObject *const *values, Py_ssize_
     return result;
 }
 
-#define DEFINE_FUNCTION(name, op, summary)                                                         \
+#define DEFINE_FUNCTION(name, op, gives, options, summary)                                         \
     static PyObject *function_##name(PyObject *Py_UNUSED(module), PyObject *const *values,         \
                                      Py_ssize_t count, PyObject *keywords)                         \
     {                                                                                              \
-        return call_function(op, values, count, keywords);                                         \
+        return call_function(KL_OPERATION(op, gives, options), values, count, keywords);           \
     }
 KL_OPERATIONS(DEFINE_FUNCTION)
 
-#define FUNCTION_ROW(name, op, summary)                                                            \
+#define FUNCTION_ROW(name, op, gives, options, summary)                                            \
     {#name, KL_METHOD(function_##name), METH_FASTCALL | METH_KEYWORDS,                             \
      #name "(expression, operands={}, /, **named)\n--\n\n" summary},
 

@@ -2,30 +2,24 @@
 
 #include "call.h"
 
-typedef struct kernel_object {
-    PyObject base;
-    kernlet_kernel *handle;
-    PyObject *names; /* Of the parameters: a tuple. */
-} kernel_object;
-
 static PyTypeObject *kernel_type;
 
-kernlet_kernel *kl_kernel_handle(PyObject *object)
+kl_kernel *kl_as_kernel(PyObject *object)
 {
     if (PyObject_TypeCheck(object, kernel_type))
-        return ((kernel_object *)object)->handle;
+        return (kl_kernel *)object;
     kl_refuse("%R is not a kernel", object);
     return NULL;
 }
 
-static kernlet_parameter parameter_at(const kernel_object *self, int32_t index)
+static kernlet_parameter parameter_at(const kl_kernel *self, int32_t index)
 {
     kernlet_parameter parameter = {.size = sizeof parameter};
     kernlet_get_parameter(self->handle, index, &parameter, NULL);
     return parameter;
 }
 
-static bool collect_names(kernel_object *self)
+static bool collect_names(kl_kernel *self)
 {
     const int32_t count = kernlet_parameter_count(self->handle);
     self->names = PyTuple_New(count);
@@ -42,12 +36,13 @@ static PyObject *kernel_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNU
     const char *parameters, *expression;
     kernlet_kernel_options options = {.size = sizeof options};
     kernlet_context *context = kl_context();
-    if (!context ||
-        !PyArg_ParseTuple(args, "szzi", &parameters, &expression, &options.results, &options.math))
+    if (!context || !PyArg_ParseTuple(args, "szzzii", &parameters, &expression, &options.results,
+                                      &options.filter, &options.math, &options.compile))
         return NULL;
-    kernel_object *self = (kernel_object *)PyType_GenericAlloc(type, 0);
+    kl_kernel *self = (kl_kernel *)PyType_GenericAlloc(type, 0);
     if (!self)
         return NULL;
+    self->share_kept = 0.2; /* Until one is known. */
 
     kernlet_error error;
     PyThreadState *thread = PyEval_SaveThread();
@@ -62,7 +57,7 @@ static PyObject *kernel_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNU
 
 static void kernel_dealloc(PyObject *object)
 {
-    kernel_object *self = (kernel_object *)object;
+    kl_kernel *self = (kl_kernel *)object;
     PyTypeObject *type = Py_TYPE(object);
     kernlet_kernel_destroy(self->handle);
     Py_XDECREF(self->names);
@@ -70,7 +65,7 @@ static void kernel_dealloc(PyObject *object)
     Py_DECREF(type);
 }
 
-static bool bind(const kernel_object *self, kl_call *call, int32_t index, PyObject *value)
+static bool bind(const kl_kernel *self, kl_call *call, int32_t index, PyObject *value)
 {
     kl_operand *operand = &call->inputs.items[index];
     PyObject *name = PyTuple_GetItem(self->names, index);
@@ -83,21 +78,24 @@ static bool bind(const kernel_object *self, kl_call *call, int32_t index, PyObje
     return true;
 }
 
-static bool bind_keyword(const kernel_object *self, kl_call *call, PyObject *name, PyObject *value)
+static bool bind_keyword(const kl_kernel *self, kl_call *call, PyObject *name, PyObject *value)
 {
-    if (kl_op_writes(call->op) && kl_is_name(name, kl_names.out)) {
-        call->out = value;
-        return kl_outputs_read(&call->outputs, value);
+    const kl_option option = kl_option_named(name, call->operation.options & KL_CALL_OPTIONS);
+    if (option != KL_OPTION_COUNT) {
+        call->options[option] = value;
+        return true;
     }
     for (int32_t i = 0; i < call->inputs.count; i++) {
-        if (kl_is_name(name, PyTuple_GetItem(self->names, i)))
+        if (PyUnicode_Compare(name, PyTuple_GetItem(self->names, i)) == 0)
             return bind(self, call, i, value);
     }
+    if (kl_option_named(name, call->operation.options) != KL_OPTION_COUNT)
+        return kl_refuse("'%U' is fixed when a kernel is made: pass it to kernlet.compile()", name);
     return kl_refuse("'%U' is not among the kernel's parameters, %R", name, self->names);
 }
 
 /* A parameter left without a value is for the library to accept, if it is unused, or to refuse. */
-static bool bind_all(const kernel_object *self, kl_call *call, PyObject *const *values,
+static bool bind_all(const kl_kernel *self, kl_call *call, PyObject *const *values,
                      Py_ssize_t count, PyObject *keywords)
 {
     if (!kl_operands_resize(&call->inputs, PyTuple_Size(self->names)))
@@ -114,25 +112,26 @@ static bool bind_all(const kernel_object *self, kl_call *call, PyObject *const *
         if (!bind_keyword(self, call, PyTuple_GetItem(keywords, i), values[count + i]))
             return false;
     }
-    return true;
+    return kl_outputs_read(&call->outputs, call->options[KL_OPTION_out]);
 }
 
-static PyObject *call_kernel(kernlet_op op, const kernel_object *self, PyObject *const *values,
+static PyObject *call_kernel(kl_operation operation, kl_kernel *self, PyObject *const *values,
                              Py_ssize_t count, PyObject *keywords)
 {
     kl_call call;
-    kl_call_init(&call, op);
+    kl_call_init(&call, operation);
     PyObject *result =
-        bind_all(self, &call, values, count, keywords) ? kl_call_run(&call, self->handle) : NULL;
+        bind_all(self, &call, values, count, keywords) ? kl_call_run(&call, self) : NULL;
     kl_call_release(&call);
     return result;
 }
 
-#define DEFINE_METHOD(name, op, summary)                                                           \
+#define DEFINE_METHOD(name, op, gives, options, summary)                                           \
     static PyObject *kernel_##name(PyObject *self, PyObject *const *values, Py_ssize_t count,      \
                                    PyObject *keywords)                                             \
     {                                                                                              \
-        return call_kernel(op, (kernel_object *)self, values, count, keywords);                    \
+        return call_kernel(KL_OPERATION(op, gives, options), (kl_kernel *)self, values, count,     \
+                           keywords);                                                              \
     }
 KL_OPERATIONS(DEFINE_METHOD)
 
@@ -144,17 +143,34 @@ static PyObject *kernel_prepare(PyObject *self, PyObject *op)
 
     kernlet_error error;
     PyThreadState *thread = PyEval_SaveThread();
-    const kernlet_status status = kernlet_prepare(((kernel_object *)self)->handle, &target, &error);
+    const kernlet_status status = kernlet_prepare(((kl_kernel *)self)->handle, &target, &error);
     PyEval_RestoreThread(thread);
     return kl_succeeded(status, &error) ? Py_NewRef(Py_None) : NULL;
 }
 
-#define METHOD_ROW(name, op, summary)                                                              \
+static PyObject *kernel_precompile(PyObject *self, PyObject *args)
+{
+    kernlet_target target = {.size = sizeof target};
+    const char *folder;
+    if (!PyArg_ParseTuple(args, "izz", &target.op, &target.arch, &folder))
+        return NULL;
+
+    int32_t compiled;
+    kernlet_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    const kernlet_status status =
+        kernlet_precompile(((kl_kernel *)self)->handle, &target, folder, &compiled, &error);
+    PyEval_RestoreThread(thread);
+    return kl_succeeded(status, &error) ? PyLong_FromLong(compiled) : NULL;
+}
+
+#define METHOD_ROW(name, op, gives, options, summary)                                              \
     {#name, KL_METHOD(kernel_##name), METH_FASTCALL | METH_KEYWORDS,                               \
      #name "($self, /, *operands, **named)\n--\n\n" summary},
 
 static PyMethodDef methods[] = {
     KL_OPERATIONS(METHOD_ROW){"_prepare", kernel_prepare, METH_O, NULL},
+    {"_precompile", kernel_precompile, METH_VARARGS, NULL},
     {0},
 };
 
@@ -167,7 +183,7 @@ static PyType_Slot slots[] = {
 
 static PyType_Spec specification = {
     .name = "kernlet._core.Kernel",
-    .basicsize = sizeof(kernel_object),
+    .basicsize = sizeof(kl_kernel),
     .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
     .slots = slots,
 };

@@ -4,9 +4,16 @@
 
 #include "module.h"
 
+typedef struct kl_kernel {
+    PyObject base;
+    kernlet_kernel *handle;
+    PyObject *names;   /* Of the parameters: a tuple. */
+    double share_kept; /* By the latest where or select. */
+} kl_kernel;
+
 bool kl_add_kernel_type(PyObject *module);
 
-/* The handle inside a Kernel, which lives as long as that object. */
-kernlet_kernel *kl_kernel_handle(PyObject *object);
+/* Refuses an object of another type. */
+kl_kernel *kl_as_kernel(PyObject *object);
 
 #endif

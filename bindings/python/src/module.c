@@ -4,6 +4,7 @@
 #include "closure.h"
 #include "functions.h"
 #include "kernel.h"
+#include "operations.h"
 #include "route.h"
 
 struct kl_hooks kl_hooks;
@@ -32,8 +33,12 @@ static bool raise_error(kernlet_status status, PyObject *message, int line, int 
 
 bool kl_succeeded(kernlet_status status, const kernlet_error *error)
 {
-    return status == KERNLET_OK || raise_error(status, PyUnicode_FromFormat("%s", error->message),
-                                               error->line, error->column);
+    if (status == KERNLET_OK)
+        return true;
+    /* Ctrl-C ends the compiler's worker too, and then the interrupt is the news. */
+    return PyErr_CheckSignals() == 0 &&
+           raise_error(status, PyUnicode_FromFormat("%s", error->message), error->line,
+                       error->column);
 }
 
 bool kl_refuse(const char *format, ...)
@@ -127,10 +132,19 @@ static PyObject *op_name(PyObject *Py_UNUSED(module), PyObject *number)
     return PyArg_Parse(number, "i", &op) ? Py_BuildValue("z", kernlet_op_name(op)) : NULL;
 }
 
+static PyObject *last_path(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    return PyLong_FromLong(kernlet_last_path());
+}
+
 static PyMethodDef helpers[] = {
-    {"op_name", op_name, METH_O, NULL},           {"connect", connect_hooks, METH_O, NULL},
-    {"type_parse", type_parse, METH_O, NULL},     {"type_name", type_name, METH_O, NULL},
-    {"type_storage", type_storage, METH_O, NULL}, {0},
+    {"last_path", last_path, METH_NOARGS, NULL},
+    {"op_name", op_name, METH_O, NULL},
+    {"connect", connect_hooks, METH_O, NULL},
+    {"type_parse", type_parse, METH_O, NULL},
+    {"type_name", type_name, METH_O, NULL},
+    {"type_storage", type_storage, METH_O, NULL},
+    {0},
 };
 
 static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "kernlet._core",
@@ -139,7 +153,7 @@ static struct PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "kernle
 PyMODINIT_FUNC PyInit__core(void)
 {
 #define INTERN(name) (kl_names.name = PyUnicode_InternFromString(#name)) &&
-    PyObject *module = KL_NAMES(INTERN) true ? PyModule_Create(&definition) : NULL;
+    PyObject *module = KL_NAMES(INTERN) kl_options_init() ? PyModule_Create(&definition) : NULL;
     if (module && !(PyModule_AddStringConstant(module, "version", kernlet_version()) == 0 &&
                     PyModule_AddFunctions(module, kl_functions) == 0 &&
                     PyModule_AddFunctions(module, kl_closure_functions) == 0 &&

@@ -14,13 +14,16 @@
 #include <stdbool.h>
 
 /* What the Python half of the package lends to this one, through _hooks.py. */
-#define KL_HOOKS(X) X(allocate) X(blame) X(element_type) X(error_for) X(kernel_for) X(library_for)
+#define KL_HOOKS(X)                                                                                \
+    X(allocate)                                                                                    \
+    X(as_totals) X(blame) X(element_type) X(error_for) X(kernel_for) X(library_for) X(trim)
 
-/* Attribute and option names, interned once. */
+/* Attribute names, interned once. */
 #define KL_NAMES(X)                                                                                \
     X(check_gradients)                                                                             \
-    X(current_stream) X(data) X(device_id) X(dtype) X(export) X(is_neg) X(mark_written) X(math)    \
-        X(out) X(ptr) X(raw) X(requires_grad) X(shape) X(strides) X(_type)
+    X(data)                                                                                        \
+    X(device_id) X(dtype) X(export) X(out) X(ptr) X(raw) X(requires_grad) X(shape) X(strides)      \
+        X(_type)
 
 #define KL_OBJECT_FIELD(name) PyObject *name;
 extern struct kl_hooks {
@@ -34,26 +37,6 @@ extern struct kl_names {
 
 /* A method table wants every function in one type. */
 #define KL_METHOD(function) ((PyCFunction)(void (*)(void))(function))
-
-/* Each operation is both a function of the module and a method of Kernel. */
-#define KL_OPERATIONS(X)                                                                           \
-    X(find, KERNLET_OP_FIND, "The first row-major index where the expression holds, or None.")     \
-    X(find_last, KERNLET_OP_FIND_LAST, "The last row-major index where it holds, or None.")        \
-    X(any, KERNLET_OP_ANY, "Whether the expression holds somewhere.")                              \
-    X(all, KERNLET_OP_ALL, "Whether the expression holds everywhere.")                             \
-    X(map, KERNLET_OP_MAP, "The expression's values, in `out` or in arrays like the inputs.")      \
-    X(load, KERNLET_OP_LOAD, "One array of any layout, read through the expression, made dense.")
-
-static inline bool kl_op_writes(kernlet_op op)
-{
-    return op == KERNLET_OP_MAP || op == KERNLET_OP_LOAD;
-}
-
-/* Keywords in source code are interned, so the comparison of pointers usually decides. */
-static inline bool kl_is_name(PyObject *keyword, PyObject *name)
-{
-    return keyword == name || PyUnicode_Compare(keyword, name) == 0;
-}
 
 /* The process's one context, opened on first use so that it sees a late change of environment. */
 kernlet_context *kl_context(void);

@@ -31,6 +31,9 @@ bool kl_operands_resize(kl_operands *list, Py_ssize_t count)
 
 void kl_operands_release(kl_operands *list)
 {
+    if (list->count == 0 && list->items == list->few_items)
+        return;
+
     /* A producer's deleter may run Python code, which must not see a pending exception. */
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
@@ -47,6 +50,7 @@ void kl_operands_release(kl_operands *list)
     }
     if (list->items != list->few_items)
         PyMem_Free(list->items);
+    kl_operands_init(list);
 
     PyErr_Restore(type, value, traceback);
 }

@@ -51,6 +51,8 @@ static inline void kl_operands_init(kl_operands *list)
 
 /* Gives an empty list `count` operands, each KERNLET_ARG_NONE and without a name. */
 bool kl_operands_resize(kl_operands *list, Py_ssize_t count);
+
+/* Leaves the list empty. */
 void kl_operands_release(kl_operands *list);
 
 /* An exception names the operand. None leaves it as KERNLET_ARG_NONE. */

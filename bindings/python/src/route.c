@@ -37,8 +37,10 @@ static bool ask_python(PyObject *type, kl_route *route)
     if (kl_take_integer(PyObject_GetAttrString(library, "way"), &way)) {
         *route = (kl_route){.library = library, .way = (kl_way)way};
 #define READ_TRAIT(name) kl_take_truth(PyObject_GetAttrString(library, #name), &route->name)
+#define BORROW(name) kl_take_nothing(route->name = PyObject_GetAttrString(library, #name))
         if (READ_TRAIT(is_immutable) && READ_TRAIT(is_stream_ordered) && READ_TRAIT(has_autograd) &&
-            (way != KL_WAY_EXCHANGE || find_exchange(type, route)))
+            READ_TRAIT(can_trim) && BORROW(current_stream) && BORROW(is_negated) &&
+            BORROW(mark_written) && (way != KL_WAY_EXCHANGE || find_exchange(type, route)))
             return true;
     }
     Py_DECREF(library);

@@ -20,10 +20,17 @@ typedef enum kl_way { KL_WAYS(KL_WAY_ENUMERATOR) } kl_way;
 typedef struct kl_route {
     PyObject *library; /* A _libraries.Library. */
     const kl_dl_exchange *exchange;
+
+    /* Functions of the library, which keeps them alive. Each is None unless the way needs it. */
+    PyObject *current_stream;
+    PyObject *is_negated;
+    PyObject *mark_written;
+
     kl_way way;
     bool is_immutable;
     bool is_stream_ordered; /* Its arrays are used and freed in the order of its current stream. */
     bool has_autograd;
+    bool can_trim;
 } kl_route;
 
 /* The caller owns a reference to `out_route->library`. */
