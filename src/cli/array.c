@@ -84,10 +84,11 @@ static size_t read_header(FILE *file, const char *path, npy_header *out_header)
     if (length > MAX_DICTIONARY_SIZE)
         fail("%s has a damaged .npy header, which claims %" PRIu32 " bytes", path, length);
     char *dictionary = allocate(length + 1, 1);
-    if (!has_length || read_bytes(file, dictionary, length, path) != length)
-        fail("%s is truncated within its header", path);
-    refuse_if(npy_parse_dictionary(dictionary, out_header), path);
+    const bool is_whole = has_length && read_bytes(file, dictionary, length, path) == length;
+    const char *fault =
+        is_whole ? npy_parse_dictionary(dictionary, out_header) : "is truncated within its header";
     free(dictionary);
+    refuse_if(fault, path);
     return sizeof magic + width + length;
 }
 

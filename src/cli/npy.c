@@ -10,6 +10,7 @@
 
 #define MAGIC "\x93NUMPY"
 #define DAMAGED "has a damaged .npy header"
+#define TOO_LARGE "claims a shape of 2^63 bytes or more"
 
 static const char *const type_codes[] = {
     [KERNLET_BOOL] = "b1", [KERNLET_I8] = "i1",  [KERNLET_I16] = "i2",  [KERNLET_I32] = "i4",
@@ -109,7 +110,7 @@ static const char *take_shape(const char **at, npy_header *header)
         errno = 0;
         header->shape[header->rank++] = strtoll(*at, &end, 10);
         if (errno)
-            return DAMAGED;
+            return TOO_LARGE;
         *at = end + (*end == 'L'); /* Python 2 wrote this suffix. */
     }
     return NULL;
@@ -143,7 +144,7 @@ const char *npy_parse_dictionary(const char *text, npy_header *out_header)
     skip_space(&text);
     if (wanted || *text)
         return DAMAGED;
-    return npy_data_size(out_header) < 0 ? "claims a shape of more than 2^63 bytes" : NULL;
+    return npy_data_size(out_header) < 0 ? TOO_LARGE : NULL;
 }
 
 int64_t npy_data_size(const npy_header *header)

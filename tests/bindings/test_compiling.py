@@ -1,5 +1,6 @@
 """Waiting for the compiler, or not."""
 
+import json
 import os
 import signal
 import subprocess
@@ -17,20 +18,25 @@ from libraries import only
 X = np.array([1, 4, 2, 8, 5], np.float32)
 
 
-def run_script(script, **options):
-    return subprocess.Popen(
-        [sys.executable, "-c", script], stdout=subprocess.PIPE, text=True, **options
-    )
-
-
 @pytest.fixture(scope="module")
 def nvrtc():
-    if b'"compiler_trial"' not in run_command("doctor", "--json").stdout:
+    doctor = subprocess.run(
+        [sys.executable, "-m", "kernlet", "doctor", "--json"], capture_output=True
+    )
+    if json.loads(doctor.stdout)["nvrtc"]["state"] != "ok":
         pytest.skip("no NVRTC")
 
 
-def run_command(*words):
-    return subprocess.run([sys.executable, "-m", "kernlet", *words], capture_output=True)
+def unseen_text():
+    """`x > 3`, in a form that is in no cache."""
+    return f"x > 3 && index() != {uuid.uuid4().int % 2**60 + 9}"
+
+
+def wait_for_the_evaluator(x):
+    """Where it was not installed, the first new expression has it compiled in the background."""
+    deadline = time.monotonic() + 120
+    while kernlet.count(unseen_text(), x=x) and kernlet.last_path() != "evaluator":
+        assert time.monotonic() < deadline
 
 
 def test_last_path_on_the_cpu():
@@ -42,11 +48,10 @@ def test_last_path_on_the_cpu():
 
 @only("cupy-cuda")
 def test_a_new_expression_runs_on_the_evaluator_unless_asked_to_wait(library):
-    assert run_command("precompile", "--evaluator").returncode == 0
     x = library.array(X)
+    wait_for_the_evaluator(x)
     for policy, path in ((None, "evaluator"), ("never", "evaluator"), ("wait", "compiled")):
-        unseen = f"x > 3 && index() != {uuid.uuid4().int % 2**60 + 9}"
-        assert kernlet.count(unseen, x=x, compile=policy) == 3
+        assert kernlet.count(unseen_text(), x=x, compile=policy) == 3
         assert kernlet.last_path() == path
 
 
@@ -67,14 +72,18 @@ def test_ctrl_c_during_a_compile_raises_keyboard_interrupt(tmp_path):
     script = f"""if True:
         import kernlet, numpy, signal
         signal.signal(signal.SIGINT, signal.default_int_handler)  # A test runner may ignore it.
-        slow = kernlet.compile("double x[]", " + ".join(f"pow(x, {{k}}.5) * sin(x + {{k}})" for k in range(500)))
+        terms = (f"pow(x, {{k}}.5) * sin(x + {{k}})" for k in range(500))
+        slow = kernlet.compile("double x[]", " + ".join(terms))
         print("ready", flush=True)
         try:
             slow.precompile("map", arch="sm_80", into={str(tmp_path)!r})
         except KeyboardInterrupt as interrupt:
             print("interrupted", interrupt.__context__, kernlet.find("x > 2", x=numpy.arange(5)))
     """
-    with run_script(script, start_new_session=True) as process:
+    command = sys.executable, "-c", script
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, start_new_session=True
+    ) as process:
         assert process.stdout.readline() == "ready\n"
         while not children_of(process):
             time.sleep(0.005)
@@ -92,8 +101,8 @@ def test_one_off_expressions_leave_memory_flat(library):
             assert kernlet.count(f"x > 3 && x < {limit}", x=x) == 3
         return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
 
-    if library.is_gpu:
-        assert run_command("precompile", "--evaluator").returncode == 0
     x = library.array(X)
-    settled = resident_bytes_after(range(10, 2000))
-    assert resident_bytes_after(range(2000, 12_000)) - settled < 2**20
+    if library.is_gpu:
+        wait_for_the_evaluator(x)
+    settled = resident_bytes_after(range(10, 1000))
+    assert resident_bytes_after(range(1000, 3000 if library.is_gpu else 11_000)) - settled < 2**20

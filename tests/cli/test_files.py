@@ -24,8 +24,8 @@ def with_header(dictionary, data=b""):
     return b"\x93NUMPY\1\0" + len(dictionary).to_bytes(2, "little") + dictionary.encode() + data
 
 
-def with_shape(shape):
-    return with_header(f"{{'descr': '<i4', 'fortran_order': False, 'shape': {shape}}}")
+def with_shape(shape, code="<i4"):
+    return with_header(f"{{'descr': '{code}', 'fortran_order': False, 'shape': {shape}}}")
 
 
 def zipped():
@@ -92,6 +92,35 @@ def test_refusal_names_the_file_and_the_cause(cpu, cause):
         message = cpu.error("any", "x", x=path, stdin=REFUSED[cause])
         assert path in message
         assert cause in message
+
+
+def cap_memory():
+    resource.setrlimit(resource.RLIMIT_DATA, (2**27, 2**27))
+
+
+def padded_to(length):
+    dictionary = "{'descr': '|u1', 'fortran_order': False, 'shape': ()}".ljust(length)
+    return b"\x93NUMPY\2\0" + length.to_bytes(4, "little") + dictionary.encode() + b"\1"
+
+
+LIMITS = {
+    "header": (padded_to(2**20), "1", padded_to(2**20 + 1), "claims 1048577 bytes"),
+    "rank": (saved(np.ones((1,) * 32)), "1", saved(np.ones((1,) * 33)), "32 dimensions"),
+    "size": (with_shape((0, 2**61 - 1)), "0", with_shape((0, 2**61)), "2^63"),
+    "extent": (with_shape((0, 2**63 - 1), "|u1"), "0", with_shape((0, 2**63), "|u1"), "2^63"),
+    "data": (saved(np.ones(3)), "3", with_shape((2**63 - 1,), "|u1"), "92233720368547758"),
+}
+
+
+@pytest.mark.parametrize("limit", LIMITS)
+def test_at_and_past_each_limit_in_little_memory(cpu, limit):
+    at_limit, total, past_limit, cause = LIMITS[limit]
+    before = None if b"__asan_init" in cpu.program.read_bytes() else cap_memory
+    for path in ("x.npy", "-"):
+        Path("x.npy").write_bytes(at_limit)
+        assert cpu("sum", "x", x=path, stdin=at_limit, before=before) == total
+        Path("x.npy").write_bytes(past_limit)
+        assert cause in cpu.error("sum", "x", x=path, stdin=past_limit, before=before)
 
 
 def test_truncation_within_the_header(cpu):

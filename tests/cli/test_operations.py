@@ -24,10 +24,76 @@ def assert_same(actual, expected):
         ("any", 7, "false", 1),
         ("all", 0, "true", 0),
         ("all", 1, "false", 1),
+        ("count", 2.5, "3", 0),
+        ("count", 7, "0", 1),
+        ("where", 2.5, "1\n3\n4", 0),
+        ("where", 7, "", 1),
     ],
 )
 def test_search(each_device, op, limit, answer, status):
     assert each_device(op, "x > limit", x=X, limit=limit, status=status) == answer
+
+
+@pytest.mark.parametrize(
+    ("op", "answer"), [("sum", "10"), ("min", "2"), ("max", "5"), ("argmin", "2"), ("argmax", "1")]
+)
+def test_reduction_with_a_filter(each_device, op, answer):
+    assert each_device(op, "x", "--filter", "x > 1 && x < limit", x=X, limit=7) == answer
+
+
+def test_along_an_axis(each_device):
+    x = np.asfortranarray(np.random.default_rng(1).integers(-9, 9, (3, 40, 5), dtype=np.int8))
+    each_device("sum", "{x, x > 0}", "--axis", "-2", "-o", "a.npy", "-o", "b.npy", x=x)
+    assert_same(np.load("a.npy"), x.sum(1))
+    assert_same(np.load("b.npy"), (x > 0).sum(1))
+    assert each_device("argmax", "x", "--axis=0", x=x).split() == list(map(str, x.argmax(0).flat))
+    report = each_device.json("any", "x > 7", "--axis", "1", x=x)
+    assert report["shape"] == [3, 5]
+    assert report["outputs"] == [{"values": (x > 7).any(1).ravel().tolist(), "type": "bool"}]
+
+
+def test_select_prints_columns_or_saves_just_the_matches(each_device):
+    words = "select", "{index(), x / 4}", "--filter", "x > k"
+    assert each_device(*words, x=X, k=2) == "1\t1.25\n3\t1.75\n4\t0.75"
+    report = each_device.json(*words, "-o", "i.npy", "-o", "v.npy", x=X, k=2)
+    assert (report["count"], report["shape"]) == (3, [3])
+    assert_same(np.load("i.npy"), np.flatnonzero(X > 2))
+    assert_same(np.load("v.npy"), X[X > 2] / 4)
+    each_device(*words, "-o", "i.npy", "-o", "v.npy", x=X, k=9, status=1)
+    assert_same(np.load("v.npy"), X[:0])
+
+
+@pytest.mark.parametrize(
+    ("values", "text", "in_json"),
+    [
+        (
+            np.float32([0.1, 2**24 - 1, -np.inf, -np.nan]),
+            "0.1 16777215 -inf nan",
+            [0.1, 2**24 - 1, "-inf", "nan"],
+        ),
+        (np.float64([0.1 + 0.2, 1e300]), "0.30000000000000004 1e+300", [0.1 + 0.2, 1e300]),
+        (np.float16([0.5, 65504]), "0.5 65504", [0.5, 65504]),
+        (np.uint64([2**64 - 1]), "18446744073709551615", ["18446744073709551615"]),
+        (np.int64([-(2**63)]), "-9223372036854775808", [-(2**63)]),
+        (np.array([True, False]), "true false", [True, False]),
+    ],
+)
+def test_printed_values_keep_their_digits(cpu, values, text, in_json):
+    words = "select", "x", "--filter", "true"
+    assert cpu(*words, x=values).split() == text.split()
+    assert cpu.json(*words, x=values)["outputs"][0]["values"] == in_json
+
+
+def test_a_total_in_json_and_in_fixed_point(cpu):
+    assert cpu("max", "x / 4", "--type", "q7f8", x=X) == "1.75"
+    assert cpu.json("sum", "x", x=X)["outputs"] == [{"value": 18, "type": "f32"}]
+    report = cpu.json("argmax", "x", x=np.eye(2, 3, 2))
+    assert (report["index"], report["coordinates"], report["path"]) == (2, [0, 2], "cpu")
+
+
+def test_the_extreme_of_nothing_is_an_error_and_writes_nothing(each_device):
+    assert "no elements" in each_device.error("min", "x", "--filter", "x > 9", "-o", "out.npy", x=X)
+    assert [path.name for path in Path().iterdir()] == ["x.npy"]
 
 
 def test_json_gives_row_major_coordinates_and_the_device(each_device):
@@ -121,13 +187,22 @@ def test_a_second_process_does_not_compile(kernlet):
     second = kernlet.json("find", "x > t", x=X, t=5.5)
     assert (first["index"], first["compiles"], first["cache_hits"]) == (1, 1, 0)
     assert (second["index"], second["compiles"], second["cache_hits"]) == (3, 0, 1)
+    assert first["path"] == second["path"] == "compiled"
+
+
+@pytest.mark.usefixtures("gpu")
+def test_the_evaluator_answers_when_the_command_may_not_wait(kernlet):
+    kernlet("precompile", "--evaluator")
+    for policy in ("never", "background"):
+        report = kernlet.json("count", "x > t", "--compile", policy, x=X, t=2.5)
+        assert (report["count"], report["path"], report["compiles"]) == (3, "evaluator", 0)
 
 
 @pytest.mark.usefixtures("gpu")
 def test_auto_without_nvrtc_says_why_it_uses_the_cpu(kernlet):
     kernlet.environment["KERNLET_NVRTC"] = str(Path("absent.so").resolve())
-    done = kernlet.run("find", "x > 2", x=X)
-    assert done.stdout == b"1\n"
+    done = kernlet.run("sum", "x", x=X)
+    assert done.stdout == b"18\n"
     assert "running on the CPU" in done.stderr
 
 

@@ -59,9 +59,10 @@ def test_life_of_a_folder(kernlet):
 @pytest.mark.usefixtures("nvrtc")
 def test_export_gives_back_the_manifest(kernlet):
     entry = {
-        "ops": ["map"],
+        "ops": ["select"],
         "params": "int x[], number a, number b, number c",
         "expr": "x * a + b\n + c",
+        "filter": "x > a",
         "math": "fast",
         "results": "f16",
         "numbers": {"a": 3, "b": 2.0, "c": "inf"},
@@ -70,6 +71,18 @@ def test_export_gives_back_the_manifest(kernlet):
     exported = kernlet("cache", "export", "folder")
     assert json.loads(exported) == {"version": 1, "kernels": [entry]}
     kernlet("cache", "verify", "folder", "--manifest", "-", stdin=exported.encode())
+
+
+@pytest.mark.usefixtures("nvrtc")
+def test_the_evaluator_is_listed_but_not_exported(kernlet):
+    words = "precompile", "--evaluator", "--arch", "compute_80", "--into", "folder"
+    assert kernlet.json(*words) == {"compiled": 1, "skipped": 0}
+    assert kernlet.json(*words) == {"compiled": 0, "skipped": 1}
+    assert {entry["op"] for entry in kernlet.json("cache", "list", "folder")["entries"]} == {
+        "evaluator"
+    }
+    exported = kernlet.run("cache", "export", "folder")
+    assert (json.loads(exported.stdout)["kernels"], exported.stderr) == ([], "")
 
 
 def test_numbers_without_samples_cover_each_case_that_is_allowed(kernlet):
@@ -119,6 +132,8 @@ def test_byte_order_mark_and_crlf(kernlet):
         ({"expr": 3}, '"expr" must be a string'),
         ({"expr": None}, '"expr" is missing'),
         ({"params": None}, '"params" is missing'),
+        ({"filter": "x >"}, "in the filter"),
+        ({"ops": ["select"]}, "filter"),
         ({"math": "quick"}, '"quick"'),
         ({"numbers": {"t": 1}}, '"t" is not a parameter of type `number`'),
         ({"numbers": {"t": "many"}}, '"t" must be a number'),
@@ -171,4 +186,4 @@ def test_a_precompiled_folder_serves_a_gpu_without_nvrtc(kernlet):
         expected = x + y > k
         assert kernlet("find", "x + y > k", x=x, y=y, k=k) == str(np.flatnonzero(expected)[0])
         assert np.array_equal(kernlet.map("x + y > k", x=x, y=y, k=k), expected)
-    assert '"expr": "x < k"' in kernlet.error("find", "x < k", x=x, k=1)
+    assert '"expr": "x * k"' in kernlet.error("sum", "x * k", x=x, k=1)

@@ -8,10 +8,11 @@ import pytest
 X = np.array([0, 3, -2], dtype=np.int64)
 
 
-@pytest.mark.parametrize(
-    "command",
-    ["find", "find_last", "any", "all", "map", "load", "explain", "precompile", "cache", "doctor"],
-)
+COMMANDS = """find find_last any all count where select sum min max argmin argmax map load
+    explain precompile cache doctor"""
+
+
+@pytest.mark.parametrize("command", COMMANDS.split())
 def test_every_command_has_help(kernlet, command):
     assert command in kernlet("--help")
     usage = kernlet(command, "--help")
@@ -93,6 +94,14 @@ def test_numbers_are_typed_as_literals(cpu, text, dtype, value):
         ("map x x=x.npy", "-o FILE"),
         ("map {x,x} x=x.npy -o a.npy", "2 results"),
         ("map {x,x} x=x.npy -o - -o -", "standard output"),
+        ("find x x=x.npy --compile later", "'later'"),
+        ("count x x=x.npy -o a.npy", "only with --axis"),
+        ("sum x x=x.npy --axis 0,1", "one integer"),
+        ("sum x x=x.npy --axis 1", "axis 1"),
+        ("sum x x=x.npy --filter x>", "in the filter"),
+        ("select x x=x.npy", "filter"),
+        ("where x x=x.npy --axis 0", "no option --axis"),
+        ("map x x=x.npy --filter x -o a.npy", "no option --filter"),
         ("explain x", "begins with an operation"),
         ("explain find x", "--params"),
         ("precompile", "needs a manifest"),

@@ -165,7 +165,7 @@ static PyObject *give_arrays(task *work)
     PyObject *arrays = fill_fresh(work, allocate(model_for_outputs(&work->call->inputs), &results));
     if (!arrays || results.rank > 0 || work->call->operation.gives == KL_GIVES_ARRAYS)
         return arrays;
-    return PyObject_CallFunction(kl_hooks.as_totals, "N", arrays);
+    return PyObject_CallFunction(kl_hooks.as_totals, "(N)", arrays);
 }
 
 static double largest_element_count(const kl_operands *inputs)

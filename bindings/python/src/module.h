@@ -22,8 +22,8 @@
 #define KL_NAMES(X)                                                                                \
     X(check_gradients)                                                                             \
     X(data)                                                                                        \
-    X(device_id) X(dtype) X(export) X(out) X(ptr) X(raw) X(requires_grad) X(shape) X(strides)      \
-        X(_type)
+    X(device_id)                                                                                   \
+    X(dtype) X(export) X(out) X(ptr) X(raw) X(requires_grad) X(shape) X(strides) X(_type)
 
 #define KL_OBJECT_FIELD(name) PyObject *name;
 extern struct kl_hooks {
