@@ -14,6 +14,6 @@ function(kernlet_test name)
         ENVIRONMENT KERNLET_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache)
 endfunction()
 
-foreach(folder support expr layout cpu cache operations language cuda cli bindings package)
+foreach(folder support expr layout cpu cache operations language cuda reliability cli bindings package)
     add_subdirectory(${folder})
 endforeach()

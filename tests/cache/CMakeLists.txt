@@ -16,9 +16,13 @@ add_custom_command(TARGET fake_nvrtc POST_BUILD VERBATIM
     COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:fake_nvrtc>
             $<TARGET_FILE_DIR:fake_nvrtc>/libnvrtc-builtins.so.12.99)
 
+add_library(test_scratch STATIC scratch.c ${PROJECT_SOURCE_DIR}/src/base/buffer.c)
+target_include_directories(test_scratch PUBLIC ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(test_scratch PUBLIC PkgConfig::CMOCKA)
+add_dependencies(test_scratch fake_nvrtc fake_worker)
+
 add_library(cache_fixture OBJECT fixture.c)
-target_include_directories(cache_fixture PUBLIC ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(cache_fixture PUBLIC kernlet_cache PkgConfig::CMOCKA)
+target_link_libraries(cache_fixture PUBLIC kernlet_cache test_scratch)
 
 set(parts cache_fixture kernlet_cache kernlet_compiler kernlet_base)
 kernlet_test(compiler SOURCES test_compiler.c LIBRARIES ${parts})
@@ -26,9 +30,7 @@ kernlet_test(cache_lookup SOURCES test_lookup.c LIBRARIES ${parts})
 kernlet_test(cache_upkeep SOURCES test_upkeep.c LIBRARIES ${parts})
 kernlet_test(cache_errands SOURCES test_errands.c LIBRARIES ${parts} LABELS threads)
 kernlet_test(cache_faults SOURCES test_faults.c faults.c LIBRARIES ${parts})
-foreach(test compiler cache_lookup cache_upkeep cache_errands cache_faults)
-    add_dependencies(test_${test} fake_nvrtc fake_worker)
-endforeach()
+
 add_library(errand_plugin MODULE errand_plugin.c)
 target_link_libraries(errand_plugin PRIVATE kernlet_cache kernlet_compiler kernlet_base)
 set_target_properties(errand_plugin PROPERTIES

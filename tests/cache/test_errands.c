@@ -17,14 +17,6 @@
 
 static const kernlet_context_options defaults = {0};
 
-/* The limit is only there to turn a hang into a failure. */
-#define AWAIT(condition)                                                                           \
-    for (int waited_ms = 0; !(condition); waited_ms++) {                                           \
-        if (waited_ms == 30000)                                                                    \
-            fail_msg("never came true: %s", #condition);                                           \
-        usleep(1000);                                                                              \
-    }
-
 static kl_errand *begin(kl_supply *supply, const char *text)
 {
     /* The errand must keep copies of both. */
