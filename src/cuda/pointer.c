@@ -7,7 +7,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* A forked child may not ask the driver, but the kernel says that GPU memory cannot be read. */
+/* Where the driver cannot be asked, the kernel says that GPU memory cannot be read. */
 static bool is_unreadable(intptr_t address)
 {
     char byte;
@@ -37,7 +37,9 @@ kernlet_status kl_locate(const char *name, intptr_t address, intptr_t low, intpt
     /* This fails until CUDA is initialised, and until then all memory is the host's. */
     const cu_result result = kl_cu.cuPointerGetAttributes(KL_COUNT_OF(questions), questions,
                                                           answers, (cu_address)address);
-    if (result >= KL_CUDA_ERROR_ILLEGAL_ADDRESS && result < KL_CUDA_ERROR_NOT_PERMITTED)
+    const bool is_unanswered = result != KL_CUDA_SUCCESS && result != KL_CUDA_ERROR_NOT_INITIALIZED;
+    if ((result >= KL_CUDA_ERROR_ILLEGAL_ADDRESS && result < KL_CUDA_ERROR_NOT_PERMITTED) ||
+        (is_unanswered && is_unreadable(address)))
         return kl_checked(result, "locating an array", error);
     if (result != KL_CUDA_SUCCESS || type == 0)
         return KERNLET_OK;
