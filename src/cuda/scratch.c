@@ -59,6 +59,8 @@ static kernlet_status fill_bank(kl_bank *bank, kernlet_error *error)
                    doing, error));
     memset(bank->mail, 0, mail_bytes);
     bank->scratch_id = kl_allocation_id(bank->scratch);
+    if (!bank->scratch_id)
+        return KL_FAIL(error, KERNLET_ERROR_DEVICE, "CUDA failed while %s", doing);
     for (size_t i = 0; i < BANK_LEASES; i++) {
         bank->leases[i].scratch = (kl_scratch *)(uintptr_t)(bank->scratch + i * SCRATCH_PITCH);
         bank->leases[i].mail = (kl_mail *)bank->mail + i * KL_MAX_MAILED_BLOCKS;

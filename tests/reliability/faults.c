@@ -47,8 +47,9 @@ static bool must_repeat(trial *t, kernlet_status status, const char *what)
         blame(t, what, "the driver was misused, or its state not restored");
     if (status == KERNLET_OK)
         return false;
-    const bool is_apt = t->driver_fault == CUDA_UNKNOWN_ERROR ? status == KERNLET_ERROR_DEVICE
-                                                              : status == KERNLET_ERROR_MEMORY;
+    const bool is_apt = status == KERNLET_ERROR_MEMORY
+                            ? t->driver_fault != CUDA_UNKNOWN_ERROR
+                            : status == KERNLET_ERROR_DEVICE && t->driver_fault;
     if (!victim() || t->errors++ > 0)
         blame(t, what, "failed with no fault");
     if (!is_apt || t->error.status != status || !t->error.message[0])
