@@ -28,7 +28,7 @@ set(parts cache_fixture kernlet_cache kernlet_compiler kernlet_base)
 kernlet_test(compiler SOURCES test_compiler.c LIBRARIES ${parts})
 kernlet_test(cache_lookup SOURCES test_lookup.c LIBRARIES ${parts})
 kernlet_test(cache_upkeep SOURCES test_upkeep.c LIBRARIES ${parts})
-kernlet_test(cache_errands SOURCES test_errands.c LIBRARIES ${parts} LABELS threads)
+kernlet_test(cache_errands SOURCES test_errands.c LIBRARIES ${parts})
 kernlet_test(cache_faults SOURCES test_faults.c faults.c LIBRARIES ${parts})
 
 add_library(errand_plugin MODULE errand_plugin.c)

@@ -1,4 +1,6 @@
-/* A worker that misbehaves in the way that FAKE_WORKER names. It never reads its request. */
+/* A worker that misbehaves in the way that FAKE_WORKER names. It never reads its request.
+ * Without that variable, it becomes the program that REAL_WORKER names. */
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,6 +16,11 @@ static bool asked(const char *mode)
 int main(void)
 {
     kl_reply reply = {.greeting = KL_GREETING};
+    const char *real = getenv("REAL_WORKER");
+    if (real && !getenv("FAKE_WORKER"))
+        execl(real, real, NULL);
+    if (asked("killed"))
+        raise(SIGKILL);
     if (asked("quit"))
         return 7;
     if (asked("deaf"))

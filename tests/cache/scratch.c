@@ -1,5 +1,6 @@
 #include "cache/scratch.h"
 
+#include <errno.h>
 #include <ftw.h>
 #include <glob.h>
 #include <limits.h>
@@ -117,6 +118,12 @@ int start_child(bool (*body)(void))
         _exit(body() ? 0 : 1);
     }
     return child;
+}
+
+bool has_no_child(void)
+{
+    siginfo_t about;
+    return waitid(P_ALL, 0, &about, WEXITED | WNOHANG | WNOWAIT) < 0 && errno == ECHILD;
 }
 
 int finish_child(int child)

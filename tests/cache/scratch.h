@@ -36,6 +36,7 @@ int64_t count_bytes(const char *pattern);
 int start_child(bool (*body)(void));
 /* The exit status, or minus the signal. */
 int finish_child(int child);
+bool has_no_child(void);
 
 /* The limit is only there to turn a hang into a failure. */
 #define AWAIT(condition)                                                                           \

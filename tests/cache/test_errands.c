@@ -1,6 +1,5 @@
 /* Compiles in the background. The fake NVRTC holds a source that begins with "wait" at a gate. */
 #include <dlfcn.h>
-#include <errno.h>
 #include <glob.h>
 #include <pthread.h>
 #include <signal.h>
@@ -48,12 +47,6 @@ static pid_t worker_at_the_gate(void)
     assert_int_equal(unlink(found.gl_pathv[0]), 0);
     globfree(&found);
     return worker;
-}
-
-static bool has_no_child(void)
-{
-    siginfo_t about;
-    return waitid(P_ALL, 0, &about, WEXITED | WNOHANG | WNOWAIT) < 0 && errno == ECHILD;
 }
 
 static void expect_expression(const kernlet_cache_entry *entry, void *expression)

@@ -13,15 +13,5 @@ execute_process(OUTPUT_QUIET ERROR_QUIET COMMAND localedef --force
     -i ${CMAKE_CURRENT_SOURCE_DIR}/comma.locale ${CMAKE_CURRENT_BINARY_DIR}/comma)
 set_property(TEST expr_scalars APPEND PROPERTY ENVIRONMENT LOCPATH=${CMAKE_CURRENT_BINARY_DIR})
 
-# With Clang: build fuzz_parser, then run it with -dict=tests/expr/fuzz_parser.dict.
-option(KERNLET_FUZZ "Build the parser's libFuzzer target" OFF)
-if(KERNLET_FUZZ)
-    file(GLOB sources ${PROJECT_SOURCE_DIR}/src/expr/*.c ${PROJECT_SOURCE_DIR}/src/base/*.c)
-    add_executable(fuzz_parser fuzz_parser.c ${sources})
-    target_include_directories(fuzz_parser PRIVATE
-        $<TARGET_PROPERTY:kernlet_expr,INTERFACE_INCLUDE_DIRECTORIES>)
-    set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
-    target_compile_options(fuzz_parser PRIVATE ${sanitizers} -O1 -g)
-    target_link_options(fuzz_parser PRIVATE ${sanitizers})
-    target_link_libraries(fuzz_parser PRIVATE m)
-endif()
+# Run it with -dict=tests/expr/fuzz_parser.dict.
+kernlet_fuzzer(parser SOURCES fuzz_parser.c PRODUCT expr/*.c)

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -111,7 +112,7 @@ static cu_address new_memory(size_t bytes)
 }
 
 /* Kernels report through mapped host memory, in words that are never 0. */
-static void deliver_mail(void)
+__attribute__((no_sanitize("thread", "address", "undefined"))) static void deliver_mail(void)
 {
     pthread_mutex_lock(&lock);
     for (const object *next = objects; next < objects + object_count; next++)
@@ -153,7 +154,12 @@ static cu_result fake_cuDeviceGetAttribute(int *value, unsigned attribute, int d
                                                                                : 1 << 17);
 }
 
-static cu_result fake_cuDeviceGetName(char *name, int size, int device) { GIVE(name, '\0'); }
+static cu_result fake_cuDeviceGetName(char *name, int size, int device)
+{
+    MAY_FAIL;
+    snprintf(name, (size_t)size, FAKE_GPU_NAME);
+    return KL_CUDA_SUCCESS;
+}
 
 static cu_result fake_cuDevicePrimaryCtxRetain(cu_context *context, int device)
 {
@@ -332,6 +338,16 @@ cu_result cuGetProcAddress_v2(const char *wanted, void **function, int version, 
         }
     }
     return INVALID_VALUE;
+}
+
+KERNLET_API cu_result cuMemGetInfo_v2(size_t *available, size_t *total);
+
+/* Counts every object as a page of 2 MiB, so that each leak shows. */
+cu_result cuMemGetInfo_v2(size_t *available, size_t *total)
+{
+    *total = (size_t)MAX_OBJECTS << 21;
+    *available = *total - ((size_t)fake_driver_held() << 21);
+    return KL_CUDA_SUCCESS;
 }
 
 /* ---- For the tests --------------------------------------------------------------------------- */

@@ -9,6 +9,8 @@
 
 #include <stddef.h>
 
+#define FAKE_GPU_NAME "fake GPU"
+
 /* Call number `countdown` from now, and that alone, returns `result`. 0 for none. */
 KERNLET_API void fake_driver_fail(int countdown, unsigned result);
 

@@ -19,6 +19,7 @@ typedef struct trial {
     int32_t path;          /* That must run the chore, unless it is 0. */
     unsigned driver_fault; /* What the driver returns; 0 fails an allocation instead. */
     int position;
+    int threads; /* That the process had before. */
 
     kernlet_context *context;
     kernlet_kernel *kernel;
@@ -72,6 +73,17 @@ static void run_the_chore(trial *t)
     }
 }
 
+/* Waits for each worker, so that the fault can strike where its result is taken up. */
+static void run_until_compiled(trial *t)
+{
+    for (int round = 0; round < 3; round++) {
+        run_the_chore(t);
+        AWAIT(count_files("/proc/self/task/*") == t->threads)
+    }
+    if (!victim() && kernlet_last_path() != KERNLET_PATH_COMPILED)
+        blame(t, "the chore", "never left the evaluator");
+}
+
 static void use_memory(trial *t)
 {
     char host[8] = "";
@@ -114,6 +126,7 @@ static bool run_trial(trial t, void (*body)(trial *))
     allocations_fail(t.driver_fault ? 0 : t.position);
     fake_driver_fail(t.driver_fault ? t.position : 0, t.driver_fault);
 
+    t.threads = count_files("/proc/self/task/*");
     t.options.size = sizeof t.options;
     STEP(&t, kernlet_open(t.device, &t.options, &t.context, &t.error));
     STEP(&t, chore_compile(t.context, t.task->has_filter, 0, &t.kernel, &t.error));
@@ -127,12 +140,9 @@ static bool run_trial(trial t, void (*body)(trial *))
     kernlet_kernel_destroy(t.kernel);
     kernlet_close(t.context);
 
-    /* A compile in the background lets go of its memory a moment later. */
-    for (int waited_ms = 0; t.position > 0 && allocations_held() != blocks; waited_ms++) {
-        if (waited_ms == 30000)
-            blame(&t, "closing", "host memory leaked");
-        usleep(1000);
-    }
+    AWAIT(count_files("/proc/self/task/*") <= t.threads)
+    if (t.position > 0 && allocations_held() != blocks)
+        blame(&t, "closing", "host memory leaked");
     if (fake_driver_held() != resources || !fake_driver_is_in_order())
         blame(&t, "closing", "something of the driver's leaked");
     allocations_fail(0);
@@ -227,6 +237,28 @@ static void test_answers_on_the_device_and_under_capture(void **state)
             fail_each_in_turn(t, run_the_chore);
 }
 
+static void test_every_operation_on_the_evaluator(void **state)
+{
+    (void)state;
+    kernlet_context *context = NULL;
+    assert_int_equal(kernlet_open("cpu", NULL, &context, NULL), KERNLET_OK);
+    assert_int_equal(kernlet_precompile_evaluator(context, "sm_90", "bin/cache", NULL, NULL), 0);
+    kernlet_close(context);
+    fail_every_chore(on_the_gpu(KERNLET_COMPILE_NEVER, KERNLET_PATH_EVALUATOR));
+
+    trial t = on_the_gpu(KERNLET_COMPILE_BACKGROUND, 0);
+    t.options.cache_dir = "";
+    fail_each_in_turn(t, run_until_compiled);
+}
+
+static void test_the_evaluator_is_compiled_on_first_use(void **state)
+{
+    (void)state;
+    trial t = on_the_gpu(KERNLET_COMPILE_BACKGROUND, 0);
+    t.options.cache_dir = "";
+    fail_each_in_turn(t, run_the_chore);
+}
+
 static void test_the_rest_of_the_api(void **state)
 {
     (void)state;
@@ -241,8 +273,12 @@ static void test_the_rest_of_the_api(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(test_every_operation_on_the_cpu),   TEST(test_every_operation_from_the_disk_cache),
-        TEST(test_a_compile_that_is_waited_for), TEST(test_answers_on_the_device_and_under_capture),
+        TEST(test_every_operation_on_the_cpu),
+        TEST(test_every_operation_from_the_disk_cache),
+        TEST(test_a_compile_that_is_waited_for),
+        TEST(test_answers_on_the_device_and_under_capture),
+        TEST(test_every_operation_on_the_evaluator),
+        TEST(test_the_evaluator_is_compiled_on_first_use),
         TEST(test_the_rest_of_the_api),
     };
     cmocka_set_test_filter(getenv("KERNLET_TEST_FILTER"));

@@ -8,6 +8,7 @@ enum { THREADS = 16, SMALL_ROWS = 3, LARGE_ROWS = 4096 };
 typedef struct crowd {
     const test_backend *backend;
     test_backend judge; /* Works out each answer on the CPU, with kernels that no thread shares. */
+    bool has_answers;
     kernlet_kernel *kernels[2];
     pthread_barrier_t start;
     _Atomic int next;
@@ -47,15 +48,17 @@ static void *work(void *argument)
     for (int i = 0; i < chore_count; i++) {
         /* Half keep in step, so that they meet in each first use. */
         const chore *task = &chores[(i + number % 2 * number) % chore_count];
-        const int64_t rows = (i + number) % 4 == 0 ? LARGE_ROWS : SMALL_ROWS;
+        const int64_t rows =
+            (i + number) % 4 == 0 ? test_scale(LARGE_ROWS, LARGE_ROWS / 16) : SMALL_ROWS;
         const int32_t limit = 60 * number;
         kernlet_kernel *own = NULL;
         chore_compile(all->judge.context, task->has_filter, 0, &own, NULL);
         const outcome got = run(all->backend, task, all->kernels[task->has_filter], rows, limit);
         const outcome right = run(&all->judge, task, own, rows, limit);
         char name[64];
-        TEST_CHECK(got.answer == right.answer &&
-                       memcmp(got.output, right.output, (size_t)chore_output_bytes(rows)) == 0,
+        TEST_CHECK(!all->has_answers ||
+                       (got.answer == right.answer &&
+                        memcmp(got.output, right.output, (size_t)chore_output_bytes(rows)) == 0),
                    "thread %d got a wrong %s of %d rows", number, chore_name(task, name),
                    (int)rows);
         kernlet_kernel_destroy(own);
@@ -67,7 +70,8 @@ static void *work(void *argument)
 
 static void share(const test_backend *backend, int32_t policy)
 {
-    crowd all = {.backend = backend, .judge = {.name = "cpu"}};
+    crowd all = {
+        .backend = backend, .judge = {.name = "cpu"}, .has_answers = !is_fake_gpu(backend)};
     const kernlet_context_options alone = {.size = sizeof alone, .threads = 1};
     assert_int_equal(kernlet_open("cpu", &alone, &all.judge.context, NULL), KERNLET_OK);
     for (int i = 0; i < 2; i++)
@@ -93,8 +97,7 @@ static void test_threads_share_a_context_with_default_options(void **state)
 {
     test_backend fresh = *(const test_backend *)*state;
     const kernlet_context_options options = {.size = sizeof options, .threads = 4, .cache_dir = ""};
-    assert_int_equal(kernlet_open(fresh.is_gpu ? "cuda" : "cpu", &options, &fresh.context, NULL),
-                     0);
+    assert_int_equal(kernlet_open(test_device(&fresh), &options, &fresh.context, NULL), 0);
     share(&fresh, KERNLET_COMPILE_BACKGROUND);
     kernlet_close(fresh.context);
 }

@@ -1,5 +1,7 @@
 #include "reliability/workload.h"
 
+#include "reliability/fake_driver.h"
+
 const chore chores[] = {
     {.op = KERNLET_OP_FIND},
     {.op = KERNLET_OP_FIND_LAST},
@@ -77,4 +79,13 @@ kernlet_status chore_run(const chore *task, kernlet_kernel *kernel, const chore_
         call.answer_place = operands->answer_place;
     }
     return kernlet_run(kernel, &call, error);
+}
+
+bool is_fake_gpu(const test_backend *backend)
+{
+    char *name = NULL;
+    kernlet_info(backend->context, KERNLET_INFO_GPU, &name, NULL);
+    const bool is_fake = name && strcmp(name, FAKE_GPU_NAME) == 0;
+    kernlet_text_free(name);
+    return is_fake;
 }

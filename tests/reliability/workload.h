@@ -42,4 +42,7 @@ test_array chore_table(const test_backend *backend, int64_t rows);
 kernlet_status chore_run(const chore *task, kernlet_kernel *kernel, const chore_operands *operands,
                          kernlet_error *error);
 
+/* Whether the back end runs on the fake driver, whose answers mean nothing. */
+bool is_fake_gpu(const test_backend *backend);
+
 #endif
