@@ -305,22 +305,27 @@ kernlet_status kl_compiler_identify(const kl_compiler *compiler, int32_t preferr
     return status;
 }
 
+static bool survey_candidate(const char *path, void *user)
+{
+    kl_buffer *facts = user;
+    if (path)
+        kl_survey_library(path, facts);
+    else
+        facts->failed = true;
+    return facts->failed;
+}
+
 void kl_compiler_survey(const kl_compiler *compiler, int32_t preferred_major, const char *loaded,
                         kl_buffer *facts)
 {
     char worker[KL_PATH_SIZE];
     if (find_worker(compiler, worker, NULL) != KERNLET_OK)
         return;
-    kl_buffer paths = {0};
     if (compiler->nvrtc[0])
-        kl_buffer_append(&paths, compiler->nvrtc, strlen(compiler->nvrtc) + 1);
+        kl_survey_library(compiler->nvrtc, facts);
     else
-        kl_nvrtc_candidates(preferred_major, worker, &paths);
-    for (size_t at = 0; at < paths.length; at += strlen(paths.data + at) + 1)
-        kl_survey_library(paths.data + at, facts);
+        kl_nvrtc_search(preferred_major, worker, survey_candidate, facts);
     kl_survey_library(loaded, facts);
-    facts->failed |= paths.failed;
-    kl_buffer_release(&paths);
 }
 
 kernlet_status kl_compiler_describe(kl_compiler *compiler, int32_t topic, kl_buffer *text,

@@ -62,20 +62,16 @@ static bool adopt(void *library, const char *path, kl_nvrtc *nvrtc, kl_buffer *p
     return false;
 }
 
-static bool search(int preferred_major, kl_nvrtc *nvrtc, kl_buffer *problem)
-{
-    char worker[PATH_MAX];
-    kl_buffer paths = {0};
-    kl_nvrtc_candidates(preferred_major, realpath("/proc/self/exe", worker), &paths);
-    problem->failed |= paths.failed;
+typedef struct attempt {
+    kl_nvrtc *nvrtc;
+    kl_buffer *problem;
+} attempt;
 
-    bool loaded = false;
-    for (size_t at = 0; at < paths.length && !loaded; at += strlen(paths.data + at) + 1) {
-        void *library = dlopen(paths.data + at, RTLD_LAZY);
-        loaded = library && adopt(library, paths.data + at, nvrtc, problem);
-    }
-    kl_buffer_release(&paths);
-    return loaded;
+static bool try_path(const char *path, void *user)
+{
+    const attempt *work = user;
+    void *library = path ? dlopen(path, RTLD_LAZY) : NULL;
+    return library && adopt(library, path, work->nvrtc, work->problem);
 }
 
 bool kl_nvrtc_load(const char *named, int preferred_major, kl_nvrtc *nvrtc, kl_buffer *problem)
@@ -87,7 +83,9 @@ bool kl_nvrtc_load(const char *named, int preferred_major, kl_nvrtc *nvrtc, kl_b
         else if (adopt(library, named, nvrtc, problem))
             return true;
     } else {
-        if (search(preferred_major, nvrtc, problem))
+        char worker[PATH_MAX];
+        if (kl_nvrtc_search(preferred_major, realpath("/proc/self/exe", worker), try_path,
+                            &(attempt){nvrtc, problem}))
             return true;
         if (problem->length == 0)
             kl_buffer_print(problem, "NVRTC (libnvrtc.so.13 or libnvrtc.so.12) was not found");

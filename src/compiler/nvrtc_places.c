@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/buffer.h"
 #include "base/util.h"
 
 #define WHEEL "/nvidia/{cu13,cuda_nvrtc}/lib"
@@ -29,8 +30,8 @@ static const struct {
     {ROOT_SYSTEM, NULL, "/usr/local" PYTHON_WHEEL},
 };
 
-static void add_matches(const char *root, size_t root_length, const char *folders, const char *file,
-                        kl_buffer *paths)
+static bool visit_matches(const char *root, size_t root_length, const char *folders,
+                          const char *file, kl_nvrtc_visitor *visit, void *user)
 {
     kl_buffer pattern = {0};
     for (size_t i = 0; i < root_length; i++)
@@ -40,32 +41,36 @@ static void add_matches(const char *root, size_t root_length, const char *folder
     glob_t matches;
     const int outcome =
         pattern.failed ? GLOB_NOSPACE : glob(pattern.data, GLOB_BRACE, NULL, &matches);
-    if (outcome == 0) {
-        for (size_t i = 0; i < matches.gl_pathc; i++)
-            kl_buffer_append(paths, matches.gl_pathv[i], strlen(matches.gl_pathv[i]) + 1);
-        globfree(&matches);
-    }
-    paths->failed |= outcome == GLOB_NOSPACE;
     kl_buffer_release(&pattern);
+    if (outcome != 0)
+        return outcome == GLOB_NOSPACE && visit(NULL, user);
+    bool has_ended = false;
+    for (size_t i = 0; i < matches.gl_pathc && !has_ended; i++)
+        has_ended = visit(matches.gl_pathv[i], user);
+    globfree(&matches);
+    return has_ended;
 }
 
-static void add_places(const char *file, const char *worker, kl_buffer *paths)
+static bool visit_places(const char *file, const char *worker, kl_nvrtc_visitor *visit, void *user)
 {
-    for (size_t i = 0; i < KL_COUNT_OF(places); i++) {
+    bool has_ended = false;
+    for (size_t i = 0; i < KL_COUNT_OF(places) && !has_ended; i++) {
         const char *pattern = places[i].pattern;
         const char *root = places[i].variable ? secure_getenv(places[i].variable) : "";
         if (places[i].root == ROOT_LOADER)
-            kl_buffer_append(paths, file, strlen(file) + 1);
+            has_ended = visit(file, user);
         else if (places[i].root != ROOT_WORKER && root)
-            add_matches(root, strlen(root), pattern, file, paths);
+            has_ended = visit_matches(root, strlen(root), pattern, file, visit, user);
         else if (places[i].root == ROOT_WORKER && worker)
-            add_matches(worker, (size_t)(strrchr(worker, '/') - worker), pattern, file, paths);
+            has_ended = visit_matches(worker, (size_t)(strrchr(worker, '/') - worker), pattern,
+                                      file, visit, user);
     }
+    return has_ended;
 }
 
-void kl_nvrtc_candidates(int preferred_major, const char *worker, kl_buffer *paths)
+bool kl_nvrtc_search(int preferred_major, const char *worker, kl_nvrtc_visitor *visit, void *user)
 {
     static const char *const files[] = {"libnvrtc.so.13", "libnvrtc.so.12"};
-    add_places(files[preferred_major == 12], worker, paths);
-    add_places(files[preferred_major != 12], worker, paths);
+    return visit_places(files[preferred_major == 12], worker, visit, user) ||
+           visit_places(files[preferred_major != 12], worker, visit, user);
 }
