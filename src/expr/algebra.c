@@ -234,6 +234,24 @@ kl_id kl_unary(kl_graph *g, kl_family family, kl_id a)
     return kl_holds(type, exact) ? kl_bound(g, magnitude, exact) : magnitude;
 }
 
+enum { LONGEST_CHAIN = 32 };
+
+/*
+ * NVRTC's time grows with the square of a chain of `||` or `&&`. So past some length, links pair
+ * off into balanced trees, as the digits of a binary counter carry.
+ */
+static kl_id extend_chain(kl_graph *g, kl_opcode opcode, kl_id chain, kl_id link)
+{
+    for (kl_node last = *kl_at(g, chain);
+         last.opcode == opcode && last.height > LONGEST_CHAIN &&
+         kl_at(g, last.operands[1])->height <= kl_at(g, link)->height;
+         last = *kl_at(g, chain)) {
+        link = kl_emit(g, opcode, last.operands[1], link, 0);
+        chain = last.operands[0];
+    }
+    return kl_emit(g, opcode, chain, link, 0);
+}
+
 kl_id kl_binary(kl_graph *g, kl_family family, kl_id a, kl_id b)
 {
     const kernlet_type type = kl_type_at(g, a);
@@ -246,6 +264,8 @@ kl_id kl_binary(kl_graph *g, kl_family family, kl_id a, kl_id b)
     }
     const kl_range range = range_of(g, family, a, b);
     const kl_id simpler = simplify_integer(g, family, a, b);
+    if (!simpler && type == KERNLET_BOOL)
+        return extend_chain(g, families[family][type], a, b);
     return kl_bound(g, simpler ? simpler : kl_emit(g, families[family][type], a, b, 0), range);
 }
 
