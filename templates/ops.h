@@ -442,7 +442,8 @@ KL_INLINE kl_wide kl_wide_square(kl_i64 a) { return kl_wide_mul(kl_magnitude(a),
     X(shr_##S, 2, kl_##S, kl_##S, kl_i32, void, 1, a >> ((kl_u32)b < width ? b : width - 1))       \
     /* a / 2^b to nearest even, for b from 1 to width - 1, where adding the half cannot wrap. */   \
     X(round_shift_##S, 2, kl_##S, kl_##S, kl_i32, void, width / 8,                                 \
-      (kl_##S)((kl_##U)a + ((kl_##U)-1 >> 1 >> (-b & (width - 1))) + (a >> (b & (width - 1)) & 1)) \
+      (kl_##S)((kl_##U)a + ((kl_##U)-1 >> 1 >> ((0U - b) & (width - 1)))                         \
+               + (a >> (b & (width - 1)) & 1))                                                     \
           >> (b & (width - 1)))
 
 /* `f` is the suffix of the C library's names; `under_half` is the largest value below 0.5. */

@@ -14,7 +14,8 @@ enum { TYPE_COUNT = KERNLET_F64 + 1 };
 #define NUMBERS(op) INTEGERS(op), FLOATS(op)
 #define TRUTHS(op) [KERNLET_BOOL] = KL_OP_##op##_bool
 
-static const kl_opcode families[KL_FAMILY_COUNT][TYPE_COUNT] = {
+/* The last row, which is empty, is for a node of no family. */
+static const kl_opcode families[KL_FAMILY_COUNT + 1][TYPE_COUNT] = {
     [KL_ADD] = {NUMBERS(add)},
     [KL_SUB] = {NUMBERS(sub)},
     [KL_MUL] = {NUMBERS(mul)},

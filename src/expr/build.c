@@ -161,8 +161,6 @@ __attribute__((noinline)) static kernlet_status build(builder *b, kernlet_error 
 {
     const kl_expression *expression = b->expression;
     kl_graph *graph = b->lowering.graph;
-    b->stack = calloc(term_count(&expression->results) + term_count(&expression->filter),
-                      sizeof *b->stack);
     if (!kl_graph_start(graph) || !b->stack)
         return KL_OUT_OF_MEMORY(error);
 
@@ -213,6 +211,8 @@ kernlet_status kl_program_build(const kl_expression *expression, kl_purpose purp
                  .program = calloc(1, sizeof *b.program)};
     if (!b.program)
         return KL_OUT_OF_MEMORY(error);
+    kl_value *stack = b.stack =
+        calloc(term_count(&expression->results) + term_count(&expression->filter), sizeof *stack);
 
     fenv_t saved;
     kl_enter_default_environment(&saved);
@@ -220,7 +220,7 @@ kernlet_status kl_program_build(const kl_expression *expression, kl_purpose purp
     kl_leave_default_environment(&saved);
 
     kl_graph_release(&graph);
-    free(b.stack);
+    free(stack);
     if (status == KERNLET_OK)
         *out_program = b.program;
     else

@@ -61,6 +61,29 @@ static void test_programs_hold_only_the_work_that_is_needed(void **state)
     assert_int_equal(failures, 0);
 }
 
+static void test_a_long_chain_of_conditions_is_shallow(void **state)
+{
+    (void)state;
+    enum { LINKS = 2000, MOST_INSTRUCTIONS = 3 * LINKS, MOST_DEPTH = 64 };
+    static int32_t depths[MOST_INSTRUCTIONS];
+    kl_buffer text = {0};
+    repeat(&text, "i == # || ", LINKS);
+    kl_buffer_print(&text, "false");
+    kl_program *program = build("int i[]", text.data, NULL, 0);
+
+    assert_in_range(program->instruction_count, 1, MOST_INSTRUCTIONS);
+    for (int32_t i = 0; i < program->instruction_count; i++) {
+        const kl_instruction *instruction = &program->instructions[i];
+        for (int32_t k = 0; k < kl_opcodes[instruction->opcode].arity; k++)
+            depths[i] = (int32_t)kl_max(depths[i], depths[instruction->operands[k]] + 1);
+        assert_in_range(depths[i], 0, MOST_DEPTH);
+    }
+    for (uint64_t value = 0; value <= LINKS; value++)
+        assert_int_equal(run(program, &(kl_scalar){KERNLET_I32, value}), value < LINKS);
+    kl_program_destroy(program);
+    kl_buffer_release(&text);
+}
+
 static void test_results_have_the_language_types(void **state)
 {
     (void)state;
@@ -256,6 +279,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_programs_hold_only_the_work_that_is_needed),
+        cmocka_unit_test(test_a_long_chain_of_conditions_is_shallow),
         cmocka_unit_test(test_results_have_the_language_types),
         cmocka_unit_test(test_equal_meanings_give_identical_programs),
         cmocka_unit_test(test_constants_fold_to_the_documented_values),

@@ -170,7 +170,7 @@ static generated fill_hole(test_random *random, const char *hole, int depth)
 
 static void write_c(const char *pattern, const generated *holes, kl_buffer *text)
 {
-    for (; *pattern; pattern++) {
+    for (; pattern && *pattern; pattern++) {
         if (*pattern == '$')
             kl_buffer_print(text, "%s", holes[*++pattern - '1'].c.data);
         else

@@ -206,7 +206,7 @@ static void test_plans_agree_with_brute_force(void **state)
     (void)state;
     for (int number = 0; number < CASES; number++) {
         test_random random = test_random_for((uint64_t)number);
-        layout drawn;
+        layout drawn = {0};
         draw_layout(&random, &drawn);
         const char *fault = find_fault(&drawn);
         if (fault)

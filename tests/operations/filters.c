@@ -131,8 +131,7 @@ static void test_outputs_may_overlap_inputs(void **state)
     static int64_t original[COUNT], expected[COUNT];
     static const struct {
         kernlet_op op;
-        int64_t start, length;
-        int32_t has_axis;
+        int32_t start, length, has_axis;
     } cases[] = {{KERNLET_OP_SELECT, 0, COUNT, false},
                  {KERNLET_OP_SELECT, COUNT / 3, COUNT / 2, false},
                  {KERNLET_OP_WHERE, COUNT / 3, COUNT / 2, false},

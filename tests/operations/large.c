@@ -118,6 +118,9 @@ static void test_reductions_pass_32_bits(void **state)
         {KERNLET_OP_ARGMAX, true, true, "x", NULL, 0, HUGE_LENGTH - 1},
     };
     const test_backend *backend = *state;
+#ifdef __SANITIZE_ADDRESS__
+    test_skip("too slow under AddressSanitizer");
+#endif
     test_array x = huge_zeros(backend);
     const int64_t shape[] = {1, HUGE_LENGTH};
     const kernlet_arg input = test_view(x.data, 2, shape, NULL);

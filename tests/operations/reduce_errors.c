@@ -3,7 +3,7 @@
 
 static const int32_t values[] = {1, 2, 3, 4, 5, 6};
 
-enum { WHOLE = INT32_MIN, ROOM = 128 };
+enum { WHOLE = INT32_MIN, ROOM = 256 };
 
 static void test_bad_calls_are_refused(void **state)
 {
@@ -41,6 +41,10 @@ static void test_bad_calls_are_refused(void **state)
          "x", NULL, KERNLET_OP_SUM, -3, matrix, {six}},
         {{"an axis of one element", shape, {"axis 0", "rank 0"}},
          "x", NULL, KERNLET_OP_ANY, 0, test_view(x.data, 0, NULL, NULL), {one}},
+        {{"eight dimensions and the axis", KERNLET_ERROR_LIMIT, {"limit of 8"}},
+         "x", NULL, KERNLET_OP_ANY, 0,
+         test_view(x.data, 9, SHAPE(1, 2, 2, 2, 2, 2, 2, 2, 2), SHAPE(0, 4, 0, 4, 0, 4, 0, 4, 0)),
+         {test_view(out, 8, SHAPE(2, 2, 2, 2, 2, 2, 2, 2), NULL)}},
         {{"the other axis's shape", shape, {"(2)", "less the axis, (3)"}},
          "x", NULL, KERNLET_OP_SUM, 0, matrix, {test_vector(out, 2)}},
         {{"lines that share an output", shape, {"overlaps itself"}},

@@ -193,6 +193,7 @@ static void check_answer(trial *t, int64_t expected)
     if (succeeds(t) && (!is_placed || test_fetch(&placed, &answer, t->what.data)))
         TEST_CHECK(answer == expected, "the answer (place %d) is %ld, expected %ld: %s", is_placed,
                    answer, expected, t->what.data);
+    t->call.answer = NULL;
     test_release(&placed);
 }
 
@@ -229,7 +230,7 @@ static void try_answer(trial *t)
 static void try_selection(trial *t)
 {
     const bool is_where = t->of->op == KERNLET_OP_WHERE;
-    long double *expected[TRIAL_MOST_RESULTS];
+    long double *expected[TRIAL_MOST_RESULTS] = {0};
     test_array vectors[TRIAL_MOST_RESULTS];
     int64_t count = 0;
     for (int k = 0; k < t->of->result_count; k++) {
