@@ -138,6 +138,8 @@ manifest manifest_read(kernlet_context *context, const char *path)
         fail("%s: a manifest is an object: {\"version\": 1, \"kernels\": [...]}", path);
     /* The version comes first, since a later one may have other keys. */
     const json_t *version = json_object_get(document, "version");
+    if (version && !json_is_number(version))
+        fail("%s: \"version\" must be a number without quotes: %d", path, MANIFEST_VERSION);
     if (version && json_number_value(version) != MANIFEST_VERSION)
         fail("%s: \"version\" is %s, and this kernlet reads version %d", path,
              json_dumps(version, JSON_ENCODE_ANY), MANIFEST_VERSION);

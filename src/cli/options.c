@@ -119,7 +119,7 @@ char *op_names(void)
 int32_t place_of(const char *name, const char *const *names, size_t count)
 {
     for (size_t i = 1; i < count; i++)
-        if (strcmp(name, names[i]) == 0)
+        if (strcasecmp(name, names[i]) == 0)
             return (int32_t)i;
     return 0;
 }

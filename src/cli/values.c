@@ -48,12 +48,25 @@ static column widen(const array *values)
     return widened;
 }
 
+/*
+ * The fewest digits that seem to identify a float. Arithmetic in double is nearly always right
+ * about that, and costs a fraction of printing each candidate and reading it back.
+ */
+static int guess_float_digits(double value)
+{
+    double unit = exp10(floor(log10(fabs(value))) + 1 - FLT_DIG);
+    int digits = FLT_DIG;
+    for (; digits < FLT_DECIMAL_DIG && (float)(rint(value / unit) * unit) != value; digits++)
+        unit /= 10;
+    return digits;
+}
+
 static const char *format_real(double value, bool is_float, char text[TEXT_SIZE])
 {
     if (isnan(value))
         return "nan";
     /* %g drops trailing zeros, so fewer digits need no trial of their own. */
-    for (int digits = is_float ? FLT_DIG : DBL_DIG;; digits++) {
+    for (int digits = is_float ? guess_float_digits(value) : DBL_DIG;; digits++) {
         snprintf(text, TEXT_SIZE, "%.*g", digits, value);
         if (digits == DBL_DECIMAL_DIG ||
             value == (is_float ? strtof(text, NULL) : strtod(text, NULL)))
@@ -85,8 +98,8 @@ void values_print(const array *columns, int32_t count)
     for (int64_t row = 0; row < length; row++) {
         for (int32_t i = 0; i < count; i++) {
             char text[TEXT_SIZE];
-            fputs(format_element(&widened[i], row, text), stdout);
-            putchar(i + 1 < count ? '\t' : '\n');
+            fputs_unlocked(format_element(&widened[i], row, text), stdout);
+            putchar_unlocked(i + 1 < count ? '\t' : '\n');
         }
     }
 

@@ -1,5 +1,6 @@
 """pip installs a working package and command from the checkout, a wheel and a git URL."""
 
+import json
 import os
 import re
 import subprocess
@@ -53,7 +54,9 @@ def install_and_use(folder, *source):
 
 
 def test_wheel(tmp_path, shared_build):
-    run(*PIP, "wheel", "--no-deps", "--wheel-dir", tmp_path, *shared_build, ROOT)
+    """One of the evaluator's architectures stands for all, which would take minutes."""
+    build = *PIP, "wheel", "--no-deps", "--wheel-dir", tmp_path, *shared_build, ROOT
+    run(*build, KERNLET_EVALUATOR_ARCHS="compute_90")
     (wheel,) = tmp_path.glob("kernlet-*-cp311-abi3-*.whl")
     assert {"kernlet/py.typed", "kernlet/_core.pyi"} <= set(zipfile.ZipFile(wheel).namelist())
 
@@ -62,6 +65,12 @@ def test_wheel(tmp_path, shared_build):
         for name, path in re.findall(r"(\S+) => (.*)", run("ldd", package / binary)):
             is_c_runtime = re.match(r"lib(c|m|dl|rt|pthread|gcc_s)\.so", name)
             assert is_c_runtime or path.startswith(str(package)), f"{binary} needs {name}: {path}"
+
+    command = package / "bin" / "kernlet"
+    bundled = package / "lib" / "cache"
+    entries = json.loads(run(command, "cache", "list", bundled, "--json"))["entries"]
+    assert {(entry["op"], entry["arch"]) for entry in entries} == {("evaluator", "compute_90")}
+    assert str(bundled) in json.loads(run(command, "doctor", "--json"))["cache_path"]["detail"]
 
 
 def test_checkout(tmp_path, shared_build):

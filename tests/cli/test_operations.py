@@ -84,6 +84,12 @@ def test_printed_values_keep_their_digits(cpu, values, text, in_json):
     assert cpu.json(*words, x=values)["outputs"][0]["values"] == in_json
 
 
+def test_every_printed_float_reads_back_as_itself(cpu):
+    x = np.random.default_rng(1).integers(0, 2**32, 20_000, dtype=np.uint32).view(np.float32)
+    printed = cpu("select", "x", "--filter", "!isnan(x)", x=x).split()
+    assert_same(np.array(printed, np.float32), x[~np.isnan(x)])
+
+
 def test_a_total_in_json_and_in_fixed_point(cpu):
     assert cpu("max", "x / 4", "--type", "q7f8", x=X) == "1.75"
     assert cpu.json("sum", "x", x=X)["outputs"] == [{"value": 18, "type": "f32"}]

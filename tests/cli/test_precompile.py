@@ -153,6 +153,7 @@ def test_a_fault_names_the_entry_and_compiles_nothing(kernlet, change, cause):
     [
         ('{"version": 1,\n "kernels": [}', "line 2, column 14"),
         ('{"version": 2, "kernels": [], "later": 1}', "reads version 1"),
+        ('{"version": "1", "kernels": []}', "without quotes"),
         ('{"kernels": []}', '"version": 1 is missing'),
         ('{"version": 1, "kernel": []}', 'unknown key "kernel"'),
         ('{"version": 1, "kernels": [], "kernels": []}', "duplicate"),

@@ -41,6 +41,7 @@ static bool read_buffer(kl_operand *operand, PyObject *object)
     if (!read_dtype(operand, object) ||
         PyObject_GetBuffer(object, &operand->view, PyBUF_STRIDES) < 0)
         return false;
+    operand->has_view = true;
     operand->arg->data = operand->view.buf;
     operand->is_read_only = operand->view.readonly;
     return true;

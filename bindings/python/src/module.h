@@ -14,16 +14,16 @@
 #include <stdbool.h>
 
 /* What the Python half of the package lends to this one, through _hooks.py. */
+/* clang-format off */
 #define KL_HOOKS(X)                                                                                \
-    X(allocate)                                                                                    \
-    X(as_totals) X(blame) X(element_type) X(error_for) X(kernel_for) X(library_for) X(trim)
+    X(allocate) X(as_totals) X(blame) X(element_type) X(error_for) X(kernel_for) X(library_for)    \
+    X(trim)
 
 /* Attribute names, interned once. */
 #define KL_NAMES(X)                                                                                \
-    X(check_gradients)                                                                             \
-    X(data)                                                                                        \
-    X(device_id)                                                                                   \
-    X(dtype) X(export) X(out) X(ptr) X(raw) X(requires_grad) X(shape) X(strides) X(_type)
+    X(check_gradients) X(data) X(device_id) X(dtype) X(export) X(out) X(ptr) X(raw)                \
+    X(requires_grad) X(shape) X(strides) X(_type)
+/* clang-format on */
 
 #define KL_OBJECT_FIELD(name) PyObject *name;
 extern struct kl_hooks {

@@ -22,7 +22,7 @@ bool kl_operands_resize(kl_operands *list, Py_ssize_t count)
 
     list->count = (int32_t)count;
     for (Py_ssize_t i = 0; i < count; i++) {
-        memset(&list->items[i], 0, offsetof(kl_operand, shape));
+        memset(&list->items[i], 0, offsetof(kl_operand, view));
         list->items[i].arg = &list->args[i];
         list->args[i] = (kernlet_arg){.kind = KERNLET_ARG_NONE};
     }
@@ -40,7 +40,7 @@ void kl_operands_release(kl_operands *list)
 
     for (int32_t i = 0; i < list->count; i++) {
         kl_operand *operand = &list->items[i];
-        if (operand->view.obj)
+        if (operand->has_view)
             PyBuffer_Release(&operand->view);
         if (operand->managed && operand->managed->deleter)
             operand->managed->deleter(operand->managed);

@@ -13,10 +13,13 @@ typedef struct kl_operand {
     /* What keeps the memory alive, besides `array`. Each is empty unless the route needs it. */
     PyObject *owner;
     kl_dl_managed *managed;
-    Py_buffer view;
+    bool has_view;
 
     bool is_on_gpu;
     bool is_read_only;
+
+    /* Clearing the rest would take as long as reading an array, so it is set only where used. */
+    Py_buffer view;
     int32_t device_type, device_id; /* DLPack's, for the exchange table. */
     void *exported_stream;
     union {
@@ -25,8 +28,6 @@ typedef struct kl_operand {
         uint64_t large_integer;
         double real;
     } number;
-
-    /* Last, because they are never cleared. */
     int64_t shape[KERNLET_MAX_RANK];
     int64_t strides[KERNLET_MAX_RANK];
 } kl_operand;
