@@ -57,7 +57,7 @@ static void draw_layout(test_random *random, layout *drawn)
     drawn->count = 1;
     for (int32_t axis = 0; axis < drawn->rank; axis++)
         drawn->count *= drawn->extents[axis] = test_random_between(random, 1, MAX_EXTENT);
-    for (int32_t i = 0; i < drawn->operand_count; i++)
+    for (int32_t i = 0; i < MAX_OPERANDS; i++)
         draw_array(random, drawn, i);
 
     drawn->operands[INDEX] = (kl_operand){
@@ -206,7 +206,7 @@ static void test_plans_agree_with_brute_force(void **state)
     (void)state;
     for (int number = 0; number < CASES; number++) {
         test_random random = test_random_for((uint64_t)number);
-        layout drawn = {0};
+        layout drawn;
         draw_layout(&random, &drawn);
         const char *fault = find_fault(&drawn);
         if (fault)

@@ -231,7 +231,7 @@ static void try_selection(trial *t)
 {
     const bool is_where = t->of->op == KERNLET_OP_WHERE;
     long double *expected[TRIAL_MOST_RESULTS] = {0};
-    test_array vectors[TRIAL_MOST_RESULTS];
+    test_array vectors[TRIAL_MOST_RESULTS] = {0};
     int64_t count = 0;
     for (int k = 0; k < t->of->result_count; k++) {
         expected[k] = test_allocate(t->whole.count * (int64_t)sizeof **expected);
