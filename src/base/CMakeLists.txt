@@ -1,1 +1,1 @@
-kernlet_part(base buffer.c error.c)
+kernlet_part(base buffer.c error.c thread.c)

@@ -103,6 +103,14 @@ void kl_entry_encode(const kl_entry *entry, kl_buffer *file)
     kl_buffer_append(file, &checksum, sizeof checksum);
 }
 
+static bool is_header_for(const header *head, const kl_key *key)
+{
+    const kl_arch target = target_of(key);
+    return memcmp(head->magic, magic, sizeof magic) == 0 &&
+           memcmp(&head->key, key, sizeof *key) == 0 && head->arch == target.number &&
+           head->is_ptx == target.is_ptx && (uint32_t)head->math <= KERNLET_MATH_FAST;
+}
+
 bool kl_entry_decode(const kl_buffer *file, const kl_key *key, kl_entry *entry)
 {
     header head;
@@ -113,8 +121,7 @@ bool kl_entry_decode(const kl_buffer *file, const kl_key *key, kl_entry *entry)
 
     memcpy(&head, file->data, sizeof head);
     const kl_key checksum = kl_hash(file->data, file->length - sizeof checksum);
-    if (memcmp(&checksum, end, sizeof checksum) != 0 ||
-        memcmp(head.magic, magic, sizeof magic) != 0 || memcmp(&head.key, key, sizeof *key) != 0 ||
+    if (memcmp(&checksum, end, sizeof checksum) != 0 || !is_header_for(&head, key) ||
         head.image_length >= (size_t)(end - next) || next[head.image_length] != '\0')
         return false;
 

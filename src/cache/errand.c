@@ -1,12 +1,11 @@
 #include "cache/errand.h"
 
-#include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/thread.h"
 #include "cache/supply_state.h"
 
 /* The owner and the thread share no lock, so a fork at any moment leaves none held. */
@@ -60,21 +59,6 @@ static void *run(void *argument)
     return NULL;
 }
 
-/* The application's signals must reach its own threads. */
-static bool start_thread(kl_errand *errand)
-{
-    sigset_t all;
-    sigset_t before;
-    pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const bool started = pthread_create(&thread, NULL, run, errand) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (started)
-        pthread_detach(thread);
-    return started;
-}
-
 static bool copy_order(const kl_order *order, kl_errand *errand)
 {
     errand->order = *order;
@@ -96,7 +80,7 @@ static kl_errand *start(kl_supply *supply, const kl_order *order, const kl_consu
     errand->supply = supply;
     errand->gpu = (kl_consumer){.arch = consumer->arch, .driver_version = consumer->driver_version};
     errand->compiler = kl_compiler_for_background(supply->compiler, &supply->is_closed);
-    if (errand->compiler && copy_order(order, errand) && start_thread(errand))
+    if (errand->compiler && copy_order(order, errand) && kl_thread_start(run, errand))
         return errand;
     destroy(errand);
     return NULL;

@@ -183,6 +183,7 @@ typedef struct task {
     kl_arch arch;
     int32_t math;
     int32_t preferred_major;
+    bool is_urgent;
     kl_reply reply;
 } task;
 
@@ -212,9 +213,11 @@ static kernlet_status run(const kl_compiler *compiler, task *work, kl_buffer *re
     snprintf(request.options, sizeof request.options, "%s", kl_math_options(work->math));
     memcpy(request.nvrtc, compiler->nvrtc, sizeof request.nvrtc);
 
+    kl_terms terms = compiler->terms;
+    terms.is_urgent = work->is_urgent;
     kl_buffer payload = {0};
     kernlet_status status =
-        kl_exchange(worker, &compiler->terms, &request, work->source ? work->source->data : NULL,
+        kl_exchange(worker, &terms, &request, work->source ? work->source->data : NULL,
                     &work->reply, &payload, error);
     if (status == KERNLET_OK)
         status = judge(&request, &work->reply, &payload, error);
@@ -276,7 +279,8 @@ kernlet_status kl_compile_for_gpu(kl_compiler *compiler, const kl_buffer *source
     task work = {.source = source,
                  .arch = {gpu, false},
                  .math = math,
-                 .preferred_major = kl_preferred_nvrtc(gpu, driver_version)};
+                 .preferred_major = kl_preferred_nvrtc(gpu, driver_version),
+                 .is_urgent = true};
     kernlet_status status = run(compiler, &work, &code->image, error);
     if (work.reply.outcome == KL_OUTCOME_UNKNOWN_ARCH) {
         if (!choose_substitute(&work.reply, gpu, &work.arch))

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/thread.h"
 #include "base/util.h"
 
 enum { MAX_PAYLOAD_BYTES = 256 << 20, NO_EXIT_STATUS = -1, CANCEL_CHECK_MS = 20 };
@@ -169,18 +170,21 @@ static progress converse(const session *worker, const kl_request *request, const
 }
 
 /* There is no exit status where the application ignores SIGCHLD or reaps children itself. */
-static int stop(const session *worker)
+static int stop(pid_t worker)
 {
-    close(worker->socket);
     int status = 0;
-    pid_t reaped = waitpid(worker->pid, &status, WNOHANG);
+    pid_t reaped = waitpid(worker, &status, WNOHANG);
     if (reaped == 0) {
-        kill(worker->pid, SIGKILL);
-        do
-            reaped = waitpid(worker->pid, &status, 0);
-        while (reaped < 0 && errno == EINTR);
+        kill(worker, SIGKILL);
+        reaped = (pid_t)TEMP_FAILURE_RETRY(waitpid(worker, &status, 0));
     }
     return reaped > 0 ? status : NO_EXIT_STATUS;
+}
+
+static void *stop_later(void *worker)
+{
+    stop((pid_t)(intptr_t)worker);
+    return NULL;
 }
 
 static kernlet_status describe_death(const char *path, int status, kernlet_error *error)
@@ -207,7 +211,12 @@ kernlet_status kl_exchange(const char *path, const kl_terms *terms, const kl_req
                        strerror(failure));
 
     const progress state = converse(&worker, request, source, reply, payload);
-    const int exit_status = stop(&worker);
+    close(worker.socket);
+    /* Taking down NVRTC's memory takes the system milliseconds. */
+    if (state == ON_TRACK && terms->is_urgent &&
+        kl_thread_start(stop_later, (void *)(intptr_t)worker.pid))
+        return KERNLET_OK;
+    const int exit_status = stop(worker.pid);
     switch (state) {
     case ON_TRACK:
         return KERNLET_OK;

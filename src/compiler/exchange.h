@@ -6,6 +6,7 @@
 
 typedef struct kl_terms {
     int64_t timeout_ms;
+    bool is_urgent; /* A worker that has answered is reaped by another thread. */
     /* These two are NULL, except for a worker in the background. */
     char *const *environment;
     const atomic_bool *is_cancelled;

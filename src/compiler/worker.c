@@ -39,7 +39,7 @@ static bool receive(void *bytes, size_t length)
     return length == 0 || recv(KL_WORKER_SOCKET, bytes, length, MSG_WAITALL) == (ssize_t)length;
 }
 
-/* Leaves without destructors: NVRTC's take milliseconds, and the caller waits for the exit. */
+/* Leaves without destructors: NVRTC's take milliseconds. */
 static _Noreturn void finish(kl_reply *reply, kl_outcome outcome, const kl_buffer *payload)
 {
     reply->outcome = (int32_t)outcome;

@@ -171,6 +171,7 @@ static void test_a_process_that_ends_takes_its_worker_along(void **state)
         AWAIT(waitpid(worker, NULL, WNOHANG) == worker)
         assert_int_equal(count_files("cache"), 0);
     }
+    assert_int_equal(prctl(PR_SET_CHILD_SUBREAPER, 0), 0);
 }
 
 static void test_signals_reach_neither_the_thread_nor_its_worker(void **state)

@@ -1,6 +1,6 @@
 # The rig has its own copy of the driver table and the compiler, to act as the host application.
 add_library(test_rig STATIC rig.c ${PROJECT_SOURCE_DIR}/src/cuda/driver.c
-    ${PROJECT_SOURCE_DIR}/src/base/error.c)
+    ${PROJECT_SOURCE_DIR}/src/base/error.c ${PROJECT_SOURCE_DIR}/src/base/thread.c)
 target_link_libraries(test_rig PUBLIC test_support PRIVATE kernlet_compiler)
 
 kernlet_test(templates SOURCES templates.c LIBRARIES test_rig)

@@ -78,7 +78,7 @@ static void run_until_compiled(trial *t)
 {
     for (int round = 0; round < 3; round++) {
         run_the_chore(t);
-        AWAIT(count_files("/proc/self/task/*") == t->threads)
+        AWAIT(count_files("/proc/self/task/*") <= t->threads)
     }
     if (!victim() && kernlet_last_path() != KERNLET_PATH_COMPILED)
         blame(t, "the chore", "never left the evaluator");
