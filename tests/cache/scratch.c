@@ -48,6 +48,7 @@ static int remove_one(const char *path, const struct stat *about, int kind, stru
 int leave_scratch(void **state)
 {
     (void)state;
+    AWAIT(has_no_child())
     return chdir("/") || nftw(scratch, remove_one, 16, FTW_DEPTH | FTW_PHYS) ? -1 : 0;
 }
 
