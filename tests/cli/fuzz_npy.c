@@ -1,7 +1,7 @@
 /* Feeds the .npy reader arbitrary files. Whatever it accepts must be readable, and saveable again.
  */
-#include "array.h"
-#include "report.h"
+#include "cli/array.h"
+#include "cli/report.h"
 
 #include <setjmp.h>
 #include <stdlib.h>
@@ -67,7 +67,6 @@ static void check_round_trip(const npy_header *header)
             memcmp(again.shape, header->shape, sizeof again.shape) == 0);
 }
 
-/* NOLINTNEXTLINE(readability-identifier-naming): libFuzzer names it. */
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
