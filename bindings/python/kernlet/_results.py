@@ -44,6 +44,7 @@ def trim(library: Library, vectors: Any, count: int) -> Any:
 
     def head(vector: Any) -> Any:
         view = vector[:count]
-        return view if 2 * count >= vector.shape[0] else library.copy(view)
+        is_wasteful = library.can_trim and 2 * count < vector.shape[0]
+        return library.copy(view) if is_wasteful else view
 
     return for_each_array(head, vectors)

@@ -23,6 +23,8 @@ typedef struct task {
     kl_call *call;
     kl_kernel *kernel;
     kernlet_call request;
+    int64_t answer;
+    kernlet_arg answer_as_output;
 } task;
 
 static bool read_axis(PyObject *axis, kernlet_call *request)
@@ -60,20 +62,19 @@ static bool run(task *work)
 
 static PyObject *give_number(task *work)
 {
-    int64_t answer;
-    const kernlet_arg position = KERNLET_SCALAR(&answer);
     const kl_gives gives = work->call->operation.gives;
     if (gives == KL_GIVES_POSITION) {
-        work->request.outputs = &position;
+        work->answer_as_output = (kernlet_arg)KERNLET_SCALAR(&work->answer);
+        work->request.outputs = &work->answer_as_output;
         work->request.output_count = 1;
     } else {
-        work->request.answer = &answer;
+        work->request.answer = &work->answer;
     }
     if (!run(work))
         return NULL;
     if (gives == KL_GIVES_TRUTH)
-        return PyBool_FromLong(answer != 0);
-    return answer < 0 ? Py_NewRef(Py_None) : PyLong_FromLongLong(answer);
+        return PyBool_FromLong(work->answer != 0);
+    return work->answer < 0 ? Py_NewRef(Py_None) : PyLong_FromLongLong(work->answer);
 }
 
 static bool write_outputs(task *work)
@@ -101,11 +102,11 @@ static PyObject *fill_given(task *work)
 {
     const kl_call *call = work->call;
     const bool is_selection = call->operation.gives == KL_GIVES_SELECTION;
-    int64_t count = 0;
-    work->request.answer = is_selection ? &count : NULL;
+    work->request.answer = is_selection ? &work->answer : NULL;
     if (!check_writable(&call->outputs) || !write_outputs(work) || !kl_mark_written(&call->outputs))
         return NULL;
-    return is_selection ? PyLong_FromLongLong(count) : Py_NewRef(call->options[KL_OPTION_out]);
+    return is_selection ? PyLong_FromLongLong(work->answer)
+                        : Py_NewRef(call->options[KL_OPTION_out]);
 }
 
 /* ---- Into new arrays ------------------------------------------------------------------------- */
@@ -193,6 +194,21 @@ static int64_t guess_capacity(const task *work, int64_t most)
     return guess < (double)most ? (int64_t)guess : most;
 }
 
+/* Returns vectors of the length that `results` is left with. */
+static PyObject *allocate_by_guess(const task *work, const kl_operand *model,
+                                   kernlet_results *results)
+{
+    if (model && model->route.can_trim) {
+        results->shape[0] = guess_capacity(work, results->shape[0]);
+        PyObject *vectors = allocate(model, results);
+        if (vectors || !PyErr_ExceptionMatches(PyExc_Exception))
+            return vectors;
+        PyErr_Clear(); /* Memory may be short of the guess and still hold the matches. */
+    }
+    results->shape[0] = 0;
+    return allocate(model, results);
+}
+
 /* A pass with too little room still counts every match, so the next has just enough. */
 static PyObject *give_selection(task *work)
 {
@@ -200,43 +216,32 @@ static PyObject *give_selection(task *work)
     if (!describe_outputs(work, &results))
         return NULL;
     const kl_operand *model = model_for_outputs(&work->call->inputs);
-    const bool can_trim = model && model->route.can_trim;
     const int64_t most = results.shape[0];
-    int64_t *capacity = &results.shape[0];
-    int64_t count = 0;
-    work->request.answer = &count;
+    work->request.answer = &work->answer;
 
-    *capacity = can_trim ? guess_capacity(work, most) : 0;
-    PyObject *vectors = allocate(model, &results);
-    if (!vectors && *capacity > 0 && PyErr_ExceptionMatches(PyExc_Exception)) {
-        /* Memory may be short of the guess and still hold the matches. */
-        PyErr_Clear();
-        *capacity = 0;
-        vectors = allocate(model, &results);
-    }
-    while ((vectors = fill_fresh(work, vectors)) &&
-           (can_trim ? count > *capacity : count != *capacity)) {
+    PyObject *vectors = fill_fresh(work, allocate_by_guess(work, model, &results));
+    while (vectors && work->answer > results.shape[0]) {
         Py_DECREF(vectors);
-        *capacity = count;
-        vectors = allocate(model, &results);
+        results.shape[0] = work->answer;
+        vectors = fill_fresh(work, allocate(model, &results));
     }
     if (vectors && most > 0)
-        work->kernel->share_kept = (double)count / (double)most;
-    if (!vectors || count == *capacity)
+        work->kernel->share_kept = (double)work->answer / (double)most;
+    if (!vectors || work->answer == results.shape[0])
         return vectors;
     return PyObject_CallFunction(kl_hooks.trim, "ONL", library_of(model), vectors,
-                                 (long long)count);
+                                 (long long)work->answer);
 }
 
 PyObject *kl_call_run(kl_call *call, kl_kernel *kernel)
 {
     const kl_gives gives = call->operation.gives;
-    task work = {call,
-                 kernel,
-                 {.size = sizeof work.request,
-                  .op = call->operation.op,
-                  .args = call->inputs.args,
-                  .arg_count = call->inputs.count}};
+    task work = {.call = call,
+                 .kernel = kernel,
+                 .request = {.size = sizeof work.request,
+                             .op = call->operation.op,
+                             .args = call->inputs.args,
+                             .arg_count = call->inputs.count}};
     if (!read_axis(call->options[KL_OPTION_axis], &work.request))
         return NULL;
 
