@@ -12,11 +12,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from random import Random
 
 # Idle BLAS threads spin, and nothing here uses them. This must precede the import of NumPy.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# numexpr would count the machine's cores, and not those that taskset allows.
+os.environ.setdefault("NUMEXPR_NUM_THREADS", str(min(len(os.sched_getaffinity(0)), 64)))
 
 from groups import GROUPS
 from groups.maps import geometric_mean
@@ -88,9 +91,10 @@ def choose_cases(arguments: argparse.Namespace) -> list[Case]:
 
 def build_cuda(names: list[str], architecture: str) -> bool:
     try:
-        for name in names:
-            print(f"compiling bench/cuda/{name}.cu", flush=True)
-            native.build(name, architecture)
+        with ThreadPoolExecutor() as pool:
+            for name in names:
+                print(f"compiling bench/cuda/{name}.cu", flush=True)
+            list(pool.map(lambda name: native.build(name, architecture), names))
     except (OSError, subprocess.CalledProcessError) as error:
         print(f"bench/cuda was not built: {error}", file=sys.stderr)
         return False

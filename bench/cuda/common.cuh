@@ -1,4 +1,4 @@
-// What the benchmark's two CUDA libraries share. All work goes to the legacy default stream, which
+// What the benchmark's CUDA libraries share. All work goes to the legacy default stream, which
 // is also where CuPy and PyTorch put theirs.
 #pragma once
 

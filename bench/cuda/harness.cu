@@ -1,4 +1,4 @@
-// Memory, random data, the two clocks and the floors.
+// Memory, random data, reference answers, the two clocks and the floors.
 #include <cuda.h>
 
 #include <chrono>
@@ -70,6 +70,33 @@ __global__ void gather_kernel(char *to, const char *from, const int64_t *offsets
     const int64_t i = int64_t{blockIdx.x} * THREADS + threadIdx.x;
     for (int byte = 0; i < count && byte < width; byte++)
         to[i * width + byte] = from[offsets[i] + byte];
+}
+
+// Of some elements of one line. A position counts along the line; ties go to the lowest.
+struct Summary {
+    double count_above, sum, least, greatest, least_at, greatest_at;
+};
+
+// The reference for reductions: as plain as can be. Each thread takes every `lanes`-th element.
+template <class T>
+__global__ void summary_kernel(Summary *to, const char *from, const int64_t *offsets, int64_t lines,
+                               int64_t lanes, int64_t length, int64_t stride, double limit)
+{
+    const int64_t thread = int64_t{blockIdx.x} * THREADS + threadIdx.x;
+    if (thread >= lines * lanes)
+        return;
+    const char *line = from + offsets[thread / lanes];
+    Summary summary = {0, 0, INFINITY, -INFINITY, 0, 0};
+    for (int64_t at = thread % lanes; at < length; at += lanes) {
+        const double value = static_cast<double>(*reinterpret_cast<const T *>(line + at * stride));
+        summary.count_above += value > limit;
+        summary.sum += value;
+        if (value < summary.least)
+            summary.least = value, summary.least_at = static_cast<double>(at);
+        if (value > summary.greatest)
+            summary.greatest = value, summary.greatest_at = static_cast<double>(at);
+    }
+    to[thread] = summary;
 }
 
 struct Harness {
@@ -165,6 +192,20 @@ BENCH_API bench_gather(char *to, const char *from, const int64_t *offsets, int64
     return guarded(error, [&] {
         gather_kernel<<<(count + THREADS - 1) / THREADS, THREADS>>>(to, from, offsets, count,
                                                                     width);
+        check(cudaGetLastError());
+    });
+}
+
+// Writes `lanes` summaries for each of the lines that begin at `offsets` from `from`.
+BENCH_API bench_summarize(void *to, const char *from, const int64_t *offsets, int64_t lines,
+                          int64_t lanes, int64_t length, int64_t stride, kernlet_type type,
+                          double limit, kernlet_error *error)
+{
+    return guarded(error, [&] {
+        with_type<int8_t, int16_t, int32_t, __half, float, double>(type, [&](auto zero) {
+            summary_kernel<decltype(zero)><<<(lines * lanes + THREADS - 1) / THREADS, THREADS>>>(
+                static_cast<Summary *>(to), from, offsets, lines, lanes, length, stride, limit);
+        });
         check(cudaGetLastError());
     });
 }

@@ -5,12 +5,16 @@ from random import Random
 
 from harness.session import Case
 
-from . import compiling, cpu, find, from_python, maps
+from . import compiling, cpu, evaluator, find, from_python, maps, reduce, select
 
 GROUPS: dict[str, Callable[[Random | None], list[Case]]] = {
     "find": find.cases,
     "map": maps.map_cases,
     "load": maps.load_cases,
+    "fixed": maps.fixed_cases,
+    "reduce": reduce.cases,
+    "select": select.cases,
+    "evaluator": evaluator.cases,
     "compile": compiling.cases,
     "python": from_python.cases,
     "cpu": cpu.cases,

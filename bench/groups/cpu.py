@@ -105,7 +105,7 @@ class CpuFind(Case):
         def time_numba() -> float:
             return time(functools.partial(frameworks.module("numba").njit(_find_loop), x, t))
 
-        trial.measure_builds(time_kernlet)
+        trial.measure_builds(time_kernlet, "cpu")
         trial.measure("NumPy", lambda: time(lambda: np.greater(x, t, out=mask).argmax()))
         trial.measure("numexpr", time_numexpr)
         trial.measure("Numba", time_numba)
@@ -146,7 +146,7 @@ class CpuMap(Case):
         def time_numba(parallel: bool) -> float:
             return time(functools.partial(_numba_loop(self.expression, parallel), x, y, a, b, out))
 
-        trial.measure_builds(time_kernlet)
+        trial.measure_builds(time_kernlet, "cpu")
         trial.measure("NumPy", time_numpy)
         trial.measure("numexpr", lambda: time(_numexpr_call(self.expression, values, out)))
         trial.measure("Numba", lambda: time_numba(False), lambda: time_numba(True))

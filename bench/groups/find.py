@@ -8,7 +8,6 @@ from random import Random
 
 import numpy as np
 
-from harness.errors import require_equal
 from harness.gpu import Gpu, cccl
 from harness.library import Runner
 from harness.operands import Problem, View, dense, size_label
@@ -54,6 +53,8 @@ class Search:
     @property
     def answer(self) -> int:
         """A find_last has at most one match, so its answer is the first too."""
+        if self.problem.op == "count":
+            return len(self.matches)
         return self.matches[0] if self.matches else -1
 
     @property
@@ -76,9 +77,9 @@ class Search:
             is_twin = self.problem.expression == DIFFERENT
             gpu.fill(gpu.inputs[1], y, MISSES if is_twin else LIMITS, seed=1)
         if len(self.matches) > 1:
-            gpu.fill(buffer, x[self.answer :], HITS, seed=2)
+            gpu.fill(buffer, x[self.matches[0] :], HITS, seed=2)
         elif self.matches:
-            offset = int(x.offsets(np.unravel_index(self.answer, x.shape)))
+            offset = int(x.offsets(np.unravel_index(self.matches[0], x.shape)))
             gpu.upload(buffer + offset, np.array([120], x.element.dtype))
 
 
@@ -142,15 +143,9 @@ class DeviceTime(FindCase):
     def measure(self, trial: Trial) -> None:
         session, gpu, search = trial.session, trial.session.gpu, self.search
         search.plant(gpu)
-        call = gpu.call(self.problem)
-        call.answer_on_device(gpu.output)
 
         def time(runner: Runner, expected: int) -> float:
-            # No index, and with a clear upper half, which CUB does not write.
-            gpu.upload(gpu.output, np.array([2**32 - 1], np.int64))
-            elapsed = gpu.device_time(runner.bound(call))
-            require_equal(gpu.download(gpu.output, np.dtype(np.int64), 1)[0], expected)
-            return elapsed
+            return gpu.device_answer_time(runner, self.problem, expected)
 
         trial.measure_builds(lambda path: time(self.runner(session, path), search.answer))
         bytes_read = self.problem.traffic * search.passed_over // self.problem.count

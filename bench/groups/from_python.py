@@ -1,65 +1,64 @@
 """The Python package on GPU arrays, against what CuPy and PyTorch users would write."""
 
-import sys
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
 from typing import Any
 
-from harness import frameworks, native
+from harness import frameworks
 from harness.clocks import repeated, wall_time
-from harness.errors import require_equal
+from harness.errors import require_equal, require_path
 from harness.operands import Problem, View, dense, size_label
-from harness.results import KERNLET, goal, must
+from harness.results import KERNLET, Target, goal, must
 from harness.session import Case, Trial
 
-from . import find
+from . import find, nbody, reduce, select
 from .maps import add_into, fill_inputs, framework_operands
 
 PEERS = ("CuPy", "PyTorch", "torch.compile")
 BARE_LAUNCH = "bare launch"
 AS_MINIMUM = "torch.compile min"
-ARRAY_KINDS: dict[str, Callable[[int, View], Any]] = {
-    "PyTorch": frameworks.torch_tensor,
-    "CuPy": frameworks.cupy_array,
-}
 CALLS_IN_A_ROW = 200
 
-
-def _package() -> Any:
-    """The package of this checkout's build, or else an installed one."""
-    built = str(native.ROOT / "build" / "python")
-    if built not in sys.path:
-        sys.path.insert(0, built)
-    return frameworks.module("kernlet")
-
-
-def _import_ahead(array_kind: str) -> None:
-    """So that a slow import does not pass for a hang in kernlet."""
-    frameworks.module({"PyTorch": "torch", "CuPy": "cupy"}[array_kind])
-
-
-def _least_index(torch: Any) -> Callable[[Any, float], Any]:
-    """Less obvious than argmax, but torch.compile can spread it over the whole GPU."""
-
-    def formula(x: Any, limit: float) -> Any:
-        indices = torch.arange(x.shape[0], dtype=torch.int32, device=x.device)
-        return torch.where(x > limit, indices, x.shape[0]).min()
-
-    return formula
+Wrap = Callable[[int, View], Any]
+Formula = Callable[[Any], Any]
+ARRAY_KINDS: dict[str, Wrap] = {"PyTorch": frameworks.torch_tensor, "CuPy": frameworks.cupy_array}
 
 
 @dataclass(frozen=True, kw_only=True)
-class MapCall(Case):
-    """The time per call in a run of calls, with one wait at its end."""
+class PythonCase(Case):
+    """Each problem has a row for each kind of array, and the rows share the peers' times."""
 
     problem: Problem
     array_kind: str
 
+    @abstractmethod
+    def compare(self, trial: Trial) -> None: ...
+
     def measure(self, trial: Trial) -> None:
+        # So that a slow import does not pass for a hang in kernlet.
+        frameworks.module({"PyTorch": "torch", "CuPy": "cupy"}[self.array_kind])
+        self.compare(trial)
+
+    def measure_kernlet(self, trial: Trial, time: Callable[[Any, Wrap], float]) -> None:
+        def time_compiled_code() -> float:
+            elapsed = time(frameworks.kernlet(), ARRAY_KINDS[self.array_kind])
+            require_path(frameworks.kernlet().last_path(), "compiled")
+            return elapsed
+
+        trial.measure(KERNLET, time_compiled_code)
+
+    def measure_peer(self, trial: Trial, name: str, *ways: Callable[[], float]) -> None:
+        trial.measure_shared(repr(self.problem), name, *ways)
+
+
+class MapCall(PythonCase):
+    """The time per call in a run of calls, with one wait at its end."""
+
+    def compare(self, trial: Trial) -> None:
         gpu, problem = trial.session.gpu, self.problem
         checker = fill_inputs(gpu, problem)
-        _import_ahead(self.array_kind)
 
         def time_per_call(call: Callable[[], object]) -> float:
             def run() -> None:
@@ -69,85 +68,180 @@ class MapCall(Case):
 
             return trial.session.median(repeated(lambda: wall_time(run))) / CALLS_IN_A_ROW
 
-        def time(add: Callable[..., object], array_kind: str) -> float:
-            a, b, out = framework_operands(gpu, problem, ARRAY_KINDS[array_kind])
+        def time(add: Callable[..., object], wrap: Wrap = frameworks.torch_tensor) -> float:
+            a, b, out = framework_operands(gpu, problem, wrap)
             return checker.checked(lambda: time_per_call(lambda: add(a, b, out=out)))
 
-        def time_kernlet() -> float:
-            kernel = _package().compile(problem.parameters, problem.expression)
-            return time(kernel.map, self.array_kind)
+        def time_kernlet(kernlet: Any, wrap: Wrap) -> float:
+            kernel = kernlet.compile(problem.parameters, problem.expression, compile="wait")
+            return time(kernel.map, wrap)
 
-        trial.measure(KERNLET, time_kernlet)
-        trial.measure(BARE_LAUNCH, lambda: time_per_call(gpu.bare_launch))
-        trial.measure("CuPy", lambda: time(frameworks.module("cupy").add, "CuPy"))
-        trial.measure("PyTorch", lambda: time(frameworks.torch().add, "PyTorch"))
-        trial.measure("torch.compile", lambda: time(frameworks.torch_compiled(add_into), "PyTorch"))
+        self.measure_kernlet(trial, time_kernlet)
+        peers = {
+            BARE_LAUNCH: lambda: time_per_call(gpu.bare_launch),
+            "CuPy": lambda: time(frameworks.module("cupy").add, frameworks.cupy_array),
+            "PyTorch": lambda: time(frameworks.torch().add),
+            "torch.compile": lambda: time(frameworks.torch_compiled(add_into)),
+        }
+        for name, way in peers.items():
+            self.measure_peer(trial, name, way)
 
 
-@dataclass(frozen=True, kw_only=True)
-class FindCall(Case):
-    """The peers are spared telling "nowhere" from "at 0", which would cost them more."""
+class Question(PythonCase):
+    """A find or a count of `x > limit`, until the host has the number."""
 
-    search: find.Search
-    array_kind: str
+    @property
+    def limit(self) -> float:
+        return float(self.problem.scalars["t"])
 
-    def measure(self, trial: Trial) -> None:
-        gpu, problem, expected = trial.session.gpu, self.search.problem, self.search.answer
-        limit = float(problem.scalars["t"])
-        self.search.plant(gpu)
-        _import_ahead(self.array_kind)
+    @abstractmethod
+    def plant(self, trial: Trial) -> int:
+        """Fills x, and gives the answer."""
 
-        def time(first_above: Callable[[Any], Any], array_kind: str) -> float:
-            x = ARRAY_KINDS[array_kind](gpu.inputs[0], problem.first)
+    @abstractmethod
+    def formulas(self) -> dict[str, Formula]: ...
+
+    def compare(self, trial: Trial) -> None:
+        gpu, expected = trial.session.gpu, self.plant(trial)
+
+        def time(formula: Formula, wrap: Wrap) -> float:
+            x = wrap(gpu.inputs[0], self.problem.first)
 
             def answer() -> None:
-                require_equal(int(first_above(x)), expected)
+                require_equal(int(formula(x)), expected)
 
             return trial.session.median(repeated(lambda: wall_time(answer)))
 
-        def time_kernlet() -> float:
-            kernlet, text = _package(), f"x > {limit}"
-            return time(lambda x: kernlet.find(text, x=x), self.array_kind)
+        def time_kernlet(kernlet: Any, wrap: Wrap) -> float:
+            ask, text = getattr(kernlet, self.problem.op), f"x > {self.limit}"
+            return time(lambda x: ask(text, x=x, compile="wait"), wrap)
 
-        def time_compiled(formula: Callable[[Any, float], Any]) -> float:
-            compiled = frameworks.torch_compiled(formula)
-            return time(lambda x: compiled(x, limit), "PyTorch")
+        def peer(name: str, formula: Formula) -> Callable[[], float]:
+            if name in ARRAY_KINDS:
+                return lambda: time(formula, ARRAY_KINDS[name])
+            return lambda: time(frameworks.torch_compiled(formula), frameworks.torch_tensor)
 
-        def time_torch() -> float:
-            uint8 = frameworks.torch().uint8
-            return time(lambda x: (x > limit).view(uint8).argmax(), "PyTorch")
+        self.measure_kernlet(trial, time_kernlet)
+        for name, formula in self.formulas().items():
+            self.measure_peer(trial, name, peer(name, formula))
 
-        trial.measure(KERNLET, time_kernlet)
-        trial.measure("CuPy", lambda: time(lambda x: (x > limit).argmax(), "CuPy"))
-        trial.measure("PyTorch", time_torch)
-        trial.measure("torch.compile", lambda: time_compiled(lambda x, t: (x > t).byte().argmax()))
-        trial.measure(AS_MINIMUM, lambda: time_compiled(_least_index(frameworks.torch())))
+
+class FindCall(Question):
+    """The peers are spared telling "nowhere" from "at 0", which would cost them more."""
+
+    def plant(self, trial: Trial) -> int:
+        search = find.Search(self.problem, find.HALFWAY)
+        search.plant(trial.session.gpu)
+        return search.answer
+
+    def formulas(self) -> dict[str, Formula]:
+        limit, torch = self.limit, frameworks.module("torch")
+
+        def least_index(x: Any) -> Any:
+            """Less obvious than argmax, but torch.compile can spread it over the whole GPU."""
+            indices = torch.arange(x.shape[0], dtype=torch.int32, device=x.device)
+            return torch.where(x > limit, indices, x.shape[0]).min()
+
+        return {
+            "CuPy": lambda x: (x > limit).argmax(),
+            "PyTorch": lambda x: (x > limit).view(torch.uint8).argmax(),
+            "torch.compile": lambda x: (x > limit).byte().argmax(),
+            AS_MINIMUM: least_index,
+        }
+
+
+class CountCall(Question):
+    def plant(self, trial: Trial) -> int:
+        reduce.fill(trial.session.gpu, self.problem)
+        return reduce.count_matches(trial.session.gpu, self.problem)
+
+    def formulas(self) -> dict[str, Formula]:
+        limit = self.limit
+        return {
+            "CuPy": lambda x: frameworks.module("cupy").count_nonzero(x > limit),
+            "PyTorch": lambda x: (x > limit).count_nonzero(),
+            "torch.compile": lambda x: (x > limit).sum(),
+        }
+
+
+class SelectCall(PythonCase):
+    """Until a new array of the right length is complete."""
+
+    def compare(self, trial: Trial) -> None:
+        gpu, limit = trial.session.gpu, float(self.problem.scalars["t"])
+        reduce.fill(gpu, self.problem)
+        checker = select.Checker(gpu, self.problem)
+
+        def time(formula: Formula, wrap: Wrap) -> float:
+            x = wrap(gpu.inputs[0], self.problem.first)
+
+            def answer() -> None:
+                require_equal(len(formula(x)), checker.count)
+                gpu.wait()
+
+            def time_and_store() -> float:
+                elapsed = trial.session.median(repeated(lambda: wall_time(answer)))
+                wrap(gpu.output, checker.output)[...] = formula(x)
+                return elapsed
+
+            return checker.checked(time_and_store)
+
+        def time_kernlet(kernlet: Any, wrap: Wrap) -> float:
+            text = f"x > {limit}"
+            return time(lambda x: kernlet.select("x", x=x, filter=text, compile="wait"), wrap)
+
+        def peer(wrap: Wrap) -> Callable[[], float]:
+            return lambda: time(lambda x: x[x > limit], wrap)
+
+        self.measure_kernlet(trial, time_kernlet)
+        for name, wrap in ARRAY_KINDS.items():
+            self.measure_peer(trial, name, peer(wrap))
+
+
+class ForcesCall(PythonCase):
+    def compare(self, trial: Trial) -> None:
+        gpu, problem = trial.session.gpu, self.problem
+        bodies = nbody.Bodies(gpu, problem)
+
+        def time_kernlet(kernlet: Any, wrap: Wrap) -> float:
+            arrays = {name: wrap(gpu.inputs[0], view) for name, view in problem.arrays.items()}
+            out = tuple(wrap(gpu.output, view) for view in problem.outputs)
+            options = {"axis": problem.axis, "out": out, "math": problem.math, "compile": "wait"}
+            return bodies.checked(
+                lambda: gpu.device_time(lambda: kernlet.sum(problem.expression, arrays, **options))
+            )
+
+        self.measure_kernlet(trial, time_kernlet)
+        bodies.measure_torch(trial)
 
 
 def cases(random: Random | None) -> list[Case]:
-    def about(count: int) -> int:
-        return random.randint(count * 3 // 4, count) if random else count
+    def vector(count: int) -> View:
+        return dense("f32", random.randint(count * 3 // 4, count) if random else count)
 
-    x = dense("f32", about(1024))
-    found: list[Case] = [
-        MapCall(
-            section="from Python, one map call",
-            name=f"f32 {size_label(x.count)}, {kind} arrays",
-            targets=(must(1, *PEERS), goal(1 / 1.15, BARE_LAUNCH)),
-            problem=Problem("map", "a + b", {"a": x, "b": x}, result="f32"),
-            array_kind=kind,
-        )
-        for kind in ARRAY_KINDS
-    ]
-    for count, speed in ((about(2**16), 3), (about(2**28), 4)):
-        found += [
-            FindCall(
-                section="from Python, find",
-                name=f"f32 {size_label(count)} half, {kind} arrays",
-                targets=(must(speed, *PEERS), goal(1, AS_MINIMUM)),
-                search=find.Search(find.over(dense("f32", count)), find.HALFWAY),
-                array_kind=kind,
+    def rows(
+        kind: type[PythonCase], title: str, problem: Problem, remark: str, *targets: Target
+    ) -> list[Case]:
+        return [
+            kind(
+                section=f"from Python, {title}",
+                name=f"f32 {size_label(problem.first.count)}{remark}, {array_kind} arrays",
+                targets=targets,
+                problem=problem,
+                array_kind=array_kind,
             )
-            for kind in ARRAY_KINDS
+            for array_kind in ARRAY_KINDS
         ]
-    return found
+
+    addition = Problem("map", "a + b", dict.fromkeys("ab", vector(1024)), result="f32")
+    found = rows(
+        MapCall, "one map call", addition, "", must(1, *PEERS), goal(1 / 1.15, BARE_LAUNCH)
+    )
+    large = vector(2**28)
+    for x, speed in ((vector(2**16), 3), (large, 4)):
+        targets = must(speed, *PEERS), goal(1, AS_MINIMUM)
+        found += rows(FindCall, "find", find.over(x), " half", *targets)
+    found += rows(CountCall, "count", reduce.over("count", large), "", must(1.2, *PEERS))
+    found += rows(SelectCall, "select", reduce.over("select", large), " 10%", must(3, *ARRAY_KINDS))
+    forces = nbody.problem_for(vector(nbody.BODIES).count, "fast")
+    return found + rows(ForcesCall, "n-body forces", forces, " fast", *nbody.AS_FAST_AS_TORCH)

@@ -12,7 +12,7 @@ from harness import frameworks
 from harness.errors import WrongAnswer
 from harness.gpu import Gpu, cccl
 from harness.library import Runner
-from harness.operands import Array, Problem, View, dense, evaluate, size_label
+from harness.operands import Array, Problem, View, dense, evaluate, shape_label
 from harness.results import FLOOR, Row, Target, goal, must
 from harness.session import Case, ReadyKernelCase, Trial
 
@@ -31,6 +31,14 @@ CONVERSIONS = (
     ("a", "f64", "f16"),
     ("a * b + a", "f16 f16", "f16"),
     ("a * b + a", "bf16 bf16", "bf16"),
+    ("a", "u8", "f32"),
+    ("a", "f32", "u8"),
+    ("a + b", "u8 f32", "f32"),
+    ("a + b", "f16 f32", "f32"),
+    ("a + b", "i8 i64", "i64"),
+    ("a + b", "f32 f64", "f64"),
+)
+FIXED_POINT = (
     ("a", "f32", "q24f7"),
     ("a", "f32", "q7f8"),
     ("a", "q15f16", "f32"),
@@ -39,15 +47,17 @@ CONVERSIONS = (
     ("a + b", "q7f8 q7f8", "q7f8"),
     ("a + b", "q15f16 q15f16", "q15f16"),
     ("a * b", "q15f16 q15f16", "q15f16"),
+    ("a * 0.3 + b", "q15f16 q15f16", "q15f16"),
     ("a / b", "q15f16 q15f16", "q15f16"),
     ("sqrt(a*a + b*b)", "q24f7 q24f7", "q24f7"),
-    ("a", "u8", "f32"),
-    ("a", "f32", "u8"),
-    ("a + b", "u8 f32", "f32"),
-    ("a + b", "f16 f32", "f32"),
-    ("a + b", "i8 i64", "i64"),
-    ("a + b", "f32 f64", "f64"),
 )
+
+
+def sampled_indices(count: int) -> Array:
+    """Those at both ends, and random ones between."""
+    end = np.arange(min(CHECKED_AT_EACH_END, count))
+    between = np.random.default_rng(0).integers(count, size=CHECKED_BETWEEN)
+    return np.concatenate([end, count - 1 - end, between])
 
 
 class Checker:
@@ -56,9 +66,7 @@ class Checker:
     def __init__(self, gpu: Gpu, problem: Problem) -> None:
         assert problem.output
         self._gpu, self._output = gpu, problem.output
-        end = np.arange(min(CHECKED_AT_EACH_END, problem.count))
-        between = np.random.default_rng(0).integers(problem.count, size=CHECKED_BETWEEN)
-        self._indices = np.concatenate([end, problem.count - 1 - end, between])
+        self._indices = sampled_indices(problem.count)
         self._coordinates = np.unravel_index(self._indices, problem.shape)
         values = {
             name: view.element.decode(self._gather(buffer, view))
@@ -145,18 +153,10 @@ def geometric_mean(rows: list[Row]) -> list[Row]:
     return [Row(LAYOUTS, "geometric mean", FRAMEWORK_MEANS, means)]
 
 
-def _shape(view: View) -> str:
-    return (
-        size_label(view.count)
-        if view.is_vector and view.count > 2**16
-        else f"({','.join(map(str, view.shape))})"
-    )
-
-
 def _sum_case(a: View, b: View, remark: str = "") -> Case:
     is_flat = a.is_vector and b.is_vector
     is_contiguous = is_flat and not a.offset and not b.offset
-    shapes = _shape(a) if a.shape == b.shape else f"{_shape(a)}+{_shape(b)}"
+    shapes = shape_label(a) if a.shape == b.shape else f"{shape_label(a)}+{shape_label(b)}"
     peers = ("CuPy", "PyTorch", "torch.compile", *(["CUB"] if is_flat else []))
     return Map(
         section=LAYOUTS,
@@ -237,14 +237,15 @@ def _drawn_layouts(random: Random) -> list[Case]:
     return [*cases, _interior(t, *shape)]
 
 
-def _conversion_case(expression: str, inputs: str, result: str, random: Random | None) -> Case:
+def _typed_case(section: str, row: tuple[str, str, str], random: Random | None) -> Case:
+    expression, inputs, result = row
     count = random.randint(3 * 2**25, 2**27) if random else 2**27
     arrays = {
         name: dense(t, count, skip=random.randrange(4) if random else 0)
         for name, t in zip("ab", inputs.split(), strict=False)
     }
     return Map(
-        section="map types, device time",
+        section=section,
         name=f"{'' if expression == 'a' else expression + ': '}{inputs} to {result}",
         targets=(must(0.85, FLOOR),),
         problem=Problem("map", expression, arrays, result=result),
@@ -253,7 +254,11 @@ def _conversion_case(expression: str, inputs: str, result: str, random: Random |
 
 def map_cases(random: Random | None) -> list[Case]:
     layouts = _drawn_layouts(random) if random else _table_layouts()
-    return layouts + [_conversion_case(*conversion, random) for conversion in CONVERSIONS]
+    return layouts + [_typed_case("map types, device time", row, random) for row in CONVERSIONS]
+
+
+def fixed_cases(random: Random | None) -> list[Case]:
+    return [_typed_case("fixed point, device time", row, random) for row in FIXED_POINT]
 
 
 def _load_case(view: View, target: Target) -> Case:

@@ -9,12 +9,13 @@ Sampler = Callable[[int], Sequence[float]]
 
 FEWEST_RUNS, MOST_RUNS = 5, 201
 BUDGET = 4_000
+SLOW = 50_000  # Anything that takes this long varies little, and one run serves.
 
 
 def median_time(sample: Sampler, effort: int) -> float:
     """Warms up, then fits the number of runs to the time that one takes."""
     trial_run = sample(2)[1]
-    runs = min(max(FEWEST_RUNS, int(BUDGET / trial_run)), MOST_RUNS)
+    runs = min(max(FEWEST_RUNS if trial_run < SLOW else 1, int(BUDGET / trial_run)), MOST_RUNS)
     return statistics.median(sample(runs * effort))
 
 

@@ -12,3 +12,8 @@ class WrongAnswer(Exception):
 def require_equal(answer: object, expected: object) -> None:
     if answer != expected:
         raise WrongAnswer(f"answered {answer}, not {expected}")
+
+
+def require_path(path: str | None, expected: str) -> None:
+    if path != expected:
+        raise RuntimeError(f"the call took the path '{path}', not '{expected}'")

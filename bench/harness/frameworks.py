@@ -1,10 +1,12 @@
 """Imports the peers that are Python packages, and shows them the benchmark's GPU buffers."""
 
 import importlib
+import sys
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
+from . import native
 from .errors import Missing
 from .operands import View, dense
 
@@ -14,6 +16,14 @@ def module(name: str) -> Any:
         return importlib.import_module(name)
     except ModuleNotFoundError as error:
         raise Missing(f"{error.name} is not installed") from error
+
+
+def kernlet() -> Any:
+    """The package of this checkout's build, or else an installed one."""
+    built = str(native.ROOT / "build" / "python")
+    if built not in sys.path:
+        sys.path.insert(0, built)
+    return module("kernlet")
 
 
 def torch() -> Any:

@@ -18,6 +18,8 @@ GIB = 1 << 30
 SLACK = 16 << 20  # Past a round size: for offsets, borders, and the read floor's last tile.
 INPUT_BYTES = (2 * GIB + SLACK, GIB + SLACK)
 OUTPUT_BYTES = GIB + SLACK
+SUMMARY = np.dtype([(name, float) for name in ("count", "sum", "min", "max", "argmin", "argmax")])
+SUMMARY_THREADS = 2**16
 
 
 @functools.cache
@@ -28,9 +30,10 @@ def _load(name: str) -> ctypes.CDLL:
 
 
 def cccl(function: str) -> Any:
-    if not hasattr(_load("cccl"), f"bench_{function}"):
-        raise Missing("needs CCCL 3.3: install nvidia-cuda-cccl, then use --build")
-    return _load("cccl")[f"bench_{function}"]
+    for library in map(_load, native.CCCL_NAMES):
+        if hasattr(library, f"bench_{function}"):
+            return library[f"bench_{function}"]
+    raise Missing("needs CCCL 3.3: install nvidia-cuda-cccl, then use --build")
 
 
 def cccl_version() -> str:
@@ -48,6 +51,7 @@ class Gpu:
         self.inputs = [self._allocate(size) for size in INPUT_BYTES]
         self.output = self._allocate(OUTPUT_BYTES)
         self._offsets, self._gathered = self._allocate(SLACK), self._allocate(SLACK)
+        self._answer = self._allocate(8)
         self.wait = bind(self._c.bench_wait)
         self.bare_launch = bind(self._c.bench_bare_launch)
         self.polled_launch = Runner(self._c.bench_polled_launch)
@@ -55,11 +59,14 @@ class Gpu:
         self.copy_rate = self._copy_rate()
 
     def call(self, problem: Problem) -> Call:
-        views = [problem.output, *problem.arrays.values()]
-        for view, size in zip(views, (OUTPUT_BYTES, *INPUT_BYTES), strict=False):
-            if view and view.extent.stop > size:
+        """One or two arrays have a buffer each. More than that share the first."""
+        count = len(problem.arrays)
+        homes = range(count) if count <= len(self.inputs) else [0] * count
+        sizes = [*(INPUT_BYTES[home] for home in homes), *(OUTPUT_BYTES for _ in problem.outputs)]
+        for view, size in zip((*problem.arrays.values(), *problem.outputs), sizes, strict=True):
+            if view.extent.stop > size:
                 raise ValueError(f"{view} does not fit its buffer")
-        return Call(problem, self.inputs, self.output)
+        return Call(problem, [self.inputs[home] for home in homes], self.output)
 
     def fill(self, buffer: int, view: View, values: tuple[float, float], seed: int) -> None:
         """Fills the view, and the gaps in it, with uniform random values."""
@@ -91,6 +98,36 @@ class Gpu:
         addresses = map(c_void_p, (self._gathered, buffer, self._offsets))
         bind(self._c.bench_gather, *addresses, c_int64(len(offsets)), element.size)()
         return self.download(self._gathered, element.dtype, len(offsets))
+
+    def summarize(self, line: View, offsets: Array, limit: float) -> dict[str, Array]:
+        """Reduces a line of the first input, moved by each offset. "count" is of `x > limit`."""
+        lanes = min(line.count, SUMMARY_THREADS // len(offsets))
+        self.upload(self._offsets, offsets.astype(np.int64))
+        addresses = map(c_void_p, (self._gathered, self.inputs[0] + line.offset, self._offsets))
+        sizes = map(c_int64, (len(offsets), lanes, line.count, line.strides[0]))
+        rest = type_code(line.element), c_double(limit)
+        bind(self._c.bench_summarize, *addresses, *sizes, *rest)()
+
+        parts = self.download(self._gathered, SUMMARY, len(offsets) * lanes).reshape(-1, lanes)
+        exact = {op: parts[op].sum(1) for op in ("count", "sum")}
+        for op, extremes in (("min", parts["min"].min(1)), ("max", parts["max"].max(1))):
+            places = np.where(parts[op] == extremes[:, None], parts[f"arg{op}"], np.inf)
+            exact |= {op: extremes, f"arg{op}": places.min(1)}
+        return exact
+
+    def floor(self, read: int, written: int) -> float:
+        """No pass is faster than a plain read of its input, or than its traffic in a copy."""
+        return max(self.read_time(read), (read + written) / self.copy_rate)
+
+    def device_answer_time(self, runner: Runner, problem: Problem, expected: int) -> float:
+        """The device time of a call that leaves its answer in GPU memory, which is checked."""
+        call = self.call(problem)
+        call.answer_on_device(self._answer)
+        # No answer, and with a clear upper half, which CUB's find does not write.
+        self.upload(self._answer, np.array([2**32 - 1], np.int64))
+        elapsed = self.device_time(runner.bound(call))
+        require_equal(self.download(self._answer, np.dtype(np.int64), 1)[0], expected)
+        return elapsed
 
     def device_time(self, queue_work: Callable[[], object]) -> float:
         """The time between events, from a flushed L2, with no wait for the host between them."""

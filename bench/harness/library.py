@@ -11,18 +11,19 @@ import numpy as np
 
 from .operands import Element, Problem, View
 
-OPS = {"find": 1, "find_last": 2, "any": 3, "all": 4, "map": 5, "load": 6}
-TYPES = {
-    name: code
-    for code, name in enumerate(
-        ["bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f16", "bf16", "f32", "f64"],
-        1,
-    )
-}
+
+def _codes(names: str) -> dict[str, int]:
+    return {name: code for code, name in enumerate(names.split(), 1)}
+
+
+OPS = _codes("find find_last any all map load count where select sum min max argmin argmax")
+TYPES = _codes("bool i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64")
+MATH = _codes("ieee ftz fast")
+POLICIES = _codes("wait never background")
+PATHS = ("none", "cpu", "compiled", "evaluator")
 INFO = {"cpu": 1, "gpu": 2, "driver": 4, "nvrtc": 5}
 ARG_SCALAR, ARG_VECTOR, ARG_ARRAY = 1, 2, 3
 ANSWER_DEVICE = 1
-COMPILE_WAIT = 1
 
 
 def _fields(kind: Any, names: str) -> list[tuple[str, Any]]:
@@ -114,10 +115,13 @@ class Call(_Sized):
         args = [_array_arg(*pair) for pair in zip(problem.arrays.values(), inputs, strict=False)]
         args += [_Arg(ARG_SCALAR, type_code(element), value.ctypes.data) for value in self.scalars]
         super().__init__(op=OPS[problem.op], args=(_Arg * len(args))(*args), arg_count=len(args))
+        outputs = [_array_arg(view, output) for view in problem.outputs]
+        if outputs:
+            self.outputs, self.output_count = (_Arg * len(outputs))(*outputs), len(outputs)
+        if problem.axis is not None:
+            self.has_axis, self.axis = 1, problem.axis
         self.host_answer = c_int64()
-        if problem.output:
-            self.outputs, self.output_count = (_Arg * 1)(_array_arg(problem.output, output)), 1
-        else:
+        if problem.has_answer:
             self.answer = ctypes.addressof(self.host_answer)
 
     def answer_on_device(self, address: int) -> None:
@@ -146,16 +150,30 @@ class Runner:
         return bind(self.function, self.kernel, byref(call))
 
 
+@functools.cache
+def _load(library: Path) -> ctypes.CDLL:
+    loaded = ctypes.CDLL(str(library))
+    loaded.kernlet_variant_name.restype = c_char_p
+    return loaded
+
+
+def last_path(library: Path) -> str:
+    return PATHS[int(_load(library).kernlet_last_path())]
+
+
+def _source(problem: Problem) -> tuple[str | None, ...]:
+    return problem.parameters, problem.expression, problem.result, problem.filter, problem.math
+
+
 class Context:
     """A kernlet context. It and its kernels last as long as the process."""
 
-    def __init__(self, library: Path, device: str, cache: Path) -> None:
-        self._c = ctypes.CDLL(str(library))
-        self._c.kernlet_variant_name.restype = c_char_p
+    def __init__(self, library: Path, device: str, policy: str, cache: bytes) -> None:
+        self._c = _load(library)
         self._handle = c_void_p()
-        options = _ContextOptions(compile=COMPILE_WAIT, cache_dir=bytes(cache), cache_path=b"")
+        self._kernels: dict[tuple[str | None, ...], c_void_p] = {}
+        options = _ContextOptions(compile=POLICIES[policy], cache_dir=cache, cache_path=b"")
         bind(self._c.kernlet_open, device.encode(), byref(options), byref(self._handle))()
-        self._compile = functools.cache(self._compile_text)
 
     def info(self, topic: str) -> str:
         text = c_char_p()
@@ -170,8 +188,22 @@ class Context:
         return stats
 
     def runner(self, problem: Problem) -> Runner:
-        kernel = self._compile(problem.parameters, problem.expression, problem.result)
-        return Runner(self._c.kernlet_run, kernel)
+        if _source(problem) not in self._kernels:
+            kernel = c_void_p()
+            self._compiler(problem, kernel)()
+            self._kernels[_source(problem)] = kernel
+        return Runner(self._c.kernlet_run, self._kernels[_source(problem)])
+
+    def first_call(self, problem: Problem, call: Call) -> Callable[[], None]:
+        """Goes from the text to the call, with all of Python's own work done ahead."""
+        kernel = c_void_p()
+        parse, run = self._compiler(problem, kernel), bind(self._c.kernlet_run, kernel, byref(call))
+
+        def parse_and_run() -> None:
+            parse()
+            run()
+
+        return parse_and_run
 
     def precompile(self, problem: Problem, architecture: str) -> None:
         """Compiles the operation's first variant, which serves contiguous arrays."""
@@ -183,9 +215,11 @@ class Context:
         if not compiled.value:
             raise RuntimeError("the code was already in the cache")
 
-    def _compile_text(self, parameters: str, expression: str, result: str | None) -> c_void_p:
-        kernel = c_void_p()
-        options = _KernelOptions(results=result.encode() if result else None)
-        text = parameters.encode(), expression.encode()
-        bind(self._c.kernlet_compile, self._handle, *text, byref(options), byref(kernel))()
-        return kernel
+    def _compiler(self, problem: Problem, kernel: c_void_p) -> Callable[[], None]:
+        options = _KernelOptions(
+            math=MATH[problem.math],
+            results=problem.result.encode() if problem.result else None,
+            filter=problem.filter.encode() if problem.filter else None,
+        )
+        text = problem.parameters.encode(), problem.expression.encode()
+        return bind(self._c.kernlet_compile, self._handle, *text, byref(options), byref(kernel))

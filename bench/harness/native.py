@@ -8,12 +8,14 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 SOURCES = ROOT / "bench" / "cuda"
 BUILD = ROOT / "build" / "bench"
-NAMES = ("harness", "cccl")
+CCCL_NAMES = ("cccl_find", "cccl_reduce")
+NAMES = ("harness", *CCCL_NAMES)
 
 
 def library_path(name: str) -> Path:
     """Named by the sources' hash, since file times do not survive a copy to another machine."""
-    text = (SOURCES / f"{name}.cu").read_bytes() + (SOURCES / "common.cuh").read_bytes()
+    sources = [SOURCES / f"{name}.cu", *sorted(SOURCES.glob("*.cuh"))]
+    text = b"".join(source.read_bytes() for source in sources)
     return BUILD / f"{name}-{hashlib.sha256(text).hexdigest()[:12]}.so"
 
 

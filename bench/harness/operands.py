@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 SECTOR_BYTES = 32  # The least that a GPU fetches.
+QUESTIONS = ("find", "find_last", "any", "all", "count")
+SELECTIONS = ("where", "select")
 RELATIVE_TOLERANCES = {"f16": 2**-10, "bf16": 2**-7, "f32": 2**-20, "f64": 2**-49}
 
 
@@ -34,6 +36,11 @@ class Element:
     @property
     def storage(self) -> "Element":
         return self if self.fraction_bits is None else Element(f"i{8 * self.size}")
+
+    @property
+    def total(self) -> "Element":
+        """The type of a sum of signed integers or of floating values."""
+        return Element("i64" if self.is_integer else "f64" if self.size == 8 else "f32")
 
     @property
     def is_integer(self) -> bool:
@@ -128,7 +135,11 @@ class Problem:
     expression: str
     arrays: Mapping[str, View]
     scalars: Mapping[str, float] = field(default_factory=dict)
-    result: str | None = None
+    result: str | None = None  # The type that the expression is converted to.
+    result_count: int = 1
+    filter: str | None = None
+    axis: int | None = None
+    math: str = "ieee"
 
     @property
     def first(self) -> View:
@@ -148,17 +159,47 @@ class Problem:
         return math.prod(self.shape)
 
     @property
+    def has_answer(self) -> bool:
+        return self.axis is None and self.op in (*QUESTIONS, *SELECTIONS)
+
+    @property
     def output(self) -> View | None:
-        return dense(self.result, *self.shape) if self.result else None
+        """The first output. A selection's has room for every element."""
+        element = Element(self.result) if self.result else self.first.element
+        if self.op == "sum":
+            element = element.total
+        elif self.op not in ("map", "load", "select", "min", "max"):
+            element = Element("i64")
+
+        if self.op in ("map", "load"):
+            return dense(element.name, *self.shape)
+        if self.op in SELECTIONS:
+            return dense(element.name, self.count)
+        if self.axis is not None:
+            return dense(element.name, *self.shape[: self.axis], *self.shape[self.axis + 1 :])
+        return None if self.has_answer else dense(element.name, 1)
+
+    @property
+    def outputs(self) -> list[View]:
+        """They lie one after another."""
+        if not (first := self.output):
+            return []
+        return [replace(first, offset=i * first.extent.stop) for i in range(self.result_count)]
 
     @property
     def traffic(self) -> int:
-        return sum(view.traffic for view in (*self.arrays.values(), self.output) if view)
+        return sum(view.traffic for view in (*self.arrays.values(), *self.outputs))
 
 
 def evaluate(expression: str, values: Mapping[str, Any]) -> Array:
     """Evaluates one of the benchmark's own expressions with NumPy's functions."""
     return np.asarray(eval(expression, vars(np), values))
+
+
+def shape_label(view: View) -> str:
+    if view.is_vector and view.count > 2**16:
+        return size_label(view.count)
+    return f"({','.join(map(str, view.shape))})"
 
 
 def size_label(count: int) -> str:

@@ -25,7 +25,7 @@ def format_ratio(ratio: float | None) -> str:
 def _ratio_cell(row: Row, name: str) -> str:
     speed = row.speed(name)
     unmet = [t for t in row.targets if speed and name in t.against and speed < t.speed]
-    missed = [target.speed for target in unmet if target.is_must]
+    missed = [target.speed for target in unmet if target.is_must and row.margin(target) < 1]
     return format_ratio(speed) + (f"<{max(missed):.3g}" if missed else "*" if unmet else "")
 
 

@@ -21,10 +21,11 @@ class Target:
     speed: float
     against: tuple[str, ...]
     is_must: bool
+    or_ahead_of: tuple[str, ...] = ()  # Beating every one of these serves as well.
 
 
-def must(speed: float, *against: str) -> Target:
-    return Target(speed, against, True)
+def must(speed: float, *against: str, or_ahead_of: tuple[str, ...] = ()) -> Target:
+    return Target(speed, against, True, or_ahead_of)
 
 
 def goal(speed: float, *against: str) -> Target:
@@ -49,8 +50,13 @@ class Row:
 
     def margin(self, *targets: Target) -> float:
         """The least speed as a fraction of its target, among those that were measured."""
-        speeds = ((self.speed(*target.against), target.speed) for target in targets)
-        return min((speed / wanted for speed, wanted in speeds if speed), default=math.inf)
+        return min(map(self._margin, targets), default=math.inf)
+
+    def _margin(self, target: Target) -> float:
+        margin = (self.speed(*target.against) or math.inf) / target.speed
+        if set(target.or_ahead_of) <= self.times.keys():
+            return max(margin, self.speed(*target.or_ahead_of) or 0)
+        return margin
 
     @property
     def musts(self) -> tuple[Target, ...]:
@@ -73,7 +79,8 @@ class Row:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
         targets = tuple(
-            Target(t["speed"], tuple(t["against"]), t["is_must"]) for t in data["targets"]
+            Target(t["speed"], tuple(t["against"]), t["is_must"], tuple(t["or_ahead_of"]))
+            for t in data["targets"]
         )
         times, failures, missing = data["times"], data["failures"], data["missing"]
         return cls(data["section"], data["case"], targets, times, failures, missing)
@@ -91,6 +98,16 @@ class Results:
             if KERNLET in row.times or KERNLET in row.failures:
                 sections.setdefault(row.section, []).append(row)
         return sections
+
+    def update(self, later: Self) -> None:
+        """Takes in another run. A case that ran in both keeps its place, with the later row."""
+        rows = {(row.section, row.case): row for row in self.rows}
+        rows |= {(row.section, row.case): row for ran in later.sections().values() for row in ran}
+        self.rows = list(rows.values())
+        for key, value in later.setting.items():
+            earlier = self.setting.setdefault(key, value)
+            if value not in earlier.split("; "):
+                self.setting[key] += f"; {value}"
 
     def save(self, path: Path) -> None:
         rows = [asdict(row) | {"verdict": row.verdict} for row in self.rows]

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .clocks import Sampler, median_time
-from .errors import Missing
+from .errors import Missing, require_path
 from .gpu import Gpu
-from .library import Context, Runner
+from .library import Context, Runner, last_path
 from .operands import Problem
 from .results import Row, Target, build_name
 
@@ -32,9 +32,12 @@ class Session:
         self.options = options
         self.context = functools.cache(self.new_context)
         self.started_gpu: Gpu | None = None
+        self.shared_times: dict[tuple[str, str], float] = {}
 
-    def new_context(self, library: Path, device: str) -> Context:
-        return Context(library, device, self.options.cache)
+    def new_context(self, library: Path, device: str, policy: str = "wait") -> Context:
+        """One that never compiles has no cache either, so all its work is the evaluator's."""
+        cache = b"" if policy == "never" else bytes(self.options.cache)
+        return Context(library, device, policy, cache)
 
     @property
     def gpu(self) -> Gpu:
@@ -85,9 +88,26 @@ class Trial:
 
         self.attempt(name, record)
 
-    def measure_builds(self, measure: Callable[[Path], float]) -> None:
+    def measure_shared(self, job: str, name: str, *ways: Callable[[], float]) -> None:
+        """As measure(), but only once for all the rows in which a peer has the same job."""
+        shared = self.session.shared_times
+        self.measure(name, *([lambda: shared[job, name]] if (job, name) in shared else ways))
+        if name in self.row.times:
+            shared[job, name] = self.row.times[name]
+
+    def measure_builds(
+        self, measure: Callable[[Path], float], path: str | None = "compiled"
+    ) -> None:
+        """Measures each build of kernlet, and checks which path its last operation took."""
+
+        def measure_on_path(library: Path) -> float:
+            elapsed = measure(library)
+            if path:
+                require_path(last_path(library), path)
+            return elapsed
+
         for index, library in enumerate(self.session.options.libraries):
-            self.measure(build_name(index), functools.partial(measure, library))
+            self.measure(build_name(index), functools.partial(measure_on_path, library))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -38,14 +38,15 @@ class _Progress:
 
 def _compile_ahead(session: Session, cases: Sequence[Case]) -> None:
     """Makes each call once, on every core. What fails here fails again in its own case."""
-    calls_by_kernel = defaultdict(list)
+    calls_by_code = defaultdict(list)
     for case, library in itertools.product(cases, session.options.libraries):
         if isinstance(case, ReadyKernelCase):
             with contextlib.suppress(Exception):
                 call, runner = session.gpu.call(case.problem), case.runner(session, library)
-                calls_by_kernel[id(runner.kernel)].append(runner.bound(call))
+                code = id(runner.kernel), case.problem.op, case.problem.axis
+                calls_by_code[code].append(runner.bound(call))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        for calls in calls_by_kernel.values():
+        for calls in calls_by_code.values():
             pool.submit(list, map(operator.call, calls))
 
 

@@ -1,6 +1,5 @@
-// CUB and Thrust as contenders, with storage allocated ahead and 32-bit counts. Each takes the
-// call that kernlet is given, with vector operands, and leaves the library's own answer: a count
-// from where the search began, which is the length if nothing matched.
+// CUB's and Thrust's searches and maps. A search leaves the library's own answer: a count from
+// where it began, which is the length if nothing matched.
 #include <cub/device/device_transform.cuh>
 #include <thrust/count.h>
 #include <thrust/execution_policy.h>
@@ -8,18 +7,10 @@
 #include <thrust/iterator/reverse_iterator.h>
 #include <thrust/iterator/zip_iterator.h>
 
-#include "common.cuh"
+#include "cccl.cuh"
 
 namespace
 {
-
-constexpr size_t STORAGE_BYTES = 16 << 20;
-
-char *storage()
-{
-    static char *memory = allocate_device<char>(STORAGE_BYTES);
-    return memory;
-}
 
 // Spares Thrust a cudaMalloc and a cudaFree in every call.
 struct StorageAllocator {
@@ -35,12 +26,6 @@ struct StorageAllocator {
         return memory;
     }
     void deallocate(char *, size_t) {}
-};
-
-template <class T>
-struct Above {
-    T limit;
-    __host__ __device__ bool operator()(T x) const { return x > limit; }
 };
 
 struct Differ {
@@ -61,31 +46,6 @@ struct Same {
     __device__ T operator()(T x) const { return x; }
 };
 
-template <class T>
-T *data(const kernlet_arg &arg)
-{
-    return static_cast<T *>(const_cast<void *>(arg.data));
-}
-
-// Calls search(x, length) with the first operand as a typed pointer.
-template <class Search>
-kernlet_status with_haystack(const kernlet_call *call, kernlet_error *error, Search search)
-{
-    const kernlet_arg &x = call->args[0];
-    return guarded(error, [&] {
-        with_type<int8_t, int16_t, int32_t, __half, float, double>(x.type, [&](auto zero) {
-            search(data<decltype(zero)>(x), static_cast<int>(x.length));
-        });
-    });
-}
-
-// The predicate `x > t`, where t is the second operand.
-template <class T>
-Above<T> above(const T *, const kernlet_call *call)
-{
-    return {*data<T>(call->args[1])};
-}
-
 } // namespace
 
 BENCH_API bench_cccl_version(int64_t *out_version, kernlet_error *)
@@ -96,7 +56,7 @@ BENCH_API bench_cccl_version(int64_t *out_version, kernlet_error *)
 
 BENCH_API bench_thrust_find(kernlet_kernel *, const kernlet_call *call, kernlet_error *error)
 {
-    return with_haystack(call, error, [&](auto *x, int length) {
+    return with_input(call, error, [&](auto *x, int length) {
         StorageAllocator allocator;
         auto policy = thrust::cuda::par_nosync(allocator);
         *call->answer = thrust::find_if(policy, x, x + length, above(x, call)) - x;
@@ -105,7 +65,7 @@ BENCH_API bench_thrust_find(kernlet_kernel *, const kernlet_call *call, kernlet_
 
 BENCH_API bench_thrust_count(kernlet_kernel *, const kernlet_call *call, kernlet_error *error)
 {
-    return with_haystack(call, error, [&](auto *x, int length) {
+    return with_input(call, error, [&](auto *x, int length) {
         StorageAllocator allocator;
         auto policy = thrust::cuda::par_nosync(allocator);
         *call->answer = thrust::count_if(policy, x, x + length, above(x, call));
@@ -162,7 +122,7 @@ void find_if(T *x, int length, const kernlet_call *call, Index *out)
 // Writes the low half of an answer in GPU memory.
 BENCH_API bench_cub_find_on_device(kernlet_kernel *, const kernlet_call *call, kernlet_error *error)
 {
-    return with_haystack(call, error, [&](auto *x, int length) {
+    return with_input(call, error, [&](auto *x, int length) {
         find_if(x, length, call, reinterpret_cast<uint32_t *>(call->answer));
     });
 }
@@ -170,7 +130,7 @@ BENCH_API bench_cub_find_on_device(kernlet_kernel *, const kernlet_call *call, k
 // Two ways to the host, both polled: CUB's own last launch writes mapped memory, or a copy does.
 BENCH_API bench_cub_find_mapped(kernlet_kernel *, const kernlet_call *call, kernlet_error *error)
 {
-    return with_haystack(call, error, [&](auto *x, int length) {
+    return with_input(call, error, [&](auto *x, int length) {
         static int64_t *slot = allocate_mapped<int64_t>();
         *call->answer = poll(slot, [&] { find_if(x, length, call, slot); });
     });
@@ -178,7 +138,7 @@ BENCH_API bench_cub_find_mapped(kernlet_kernel *, const kernlet_call *call, kern
 
 BENCH_API bench_cub_find_copied(kernlet_kernel *, const kernlet_call *call, kernlet_error *error)
 {
-    return with_haystack(call, error, [&](auto *x, int length) {
+    return with_input(call, error, [&](auto *x, int length) {
         static uint32_t *found = allocate_device<uint32_t>(1);
         static uint32_t *slot = allocate_mapped<uint32_t>();
         *call->answer = poll(slot, [&] {
