@@ -18,6 +18,7 @@ from harness.session import Case, ReadyKernelCase, Trial
 
 LAYOUTS = "map a + b, device time"
 LAYOUT_COUNT = 12
+MEAN = "geometric mean"
 FRAMEWORK_MEANS = (must(3.5, "CuPy"), must(1.8, "PyTorch"), must(1.1, "torch.compile"))
 VALUES = (1, 60)  # Positive, so that nothing cancels, and small enough for every format.
 CHECKED_AT_EACH_END, CHECKED_BETWEEN = 2**11, 2**15
@@ -150,7 +151,7 @@ def geometric_mean(rows: list[Row]) -> list[Row]:
         return []
     names = [name for name in layouts[0] if all(name in times for times in layouts)]
     means = {name: statistics.geometric_mean(times[name] for times in layouts) for name in names}
-    return [Row(LAYOUTS, "geometric mean", FRAMEWORK_MEANS, means)]
+    return [Row(LAYOUTS, MEAN, FRAMEWORK_MEANS, means)]
 
 
 def _sum_case(a: View, b: View, remark: str = "") -> Case:
