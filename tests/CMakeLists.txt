@@ -36,6 +36,6 @@ function(kernlet_fuzzer name)
 endfunction()
 
 foreach(folder support expr layout cpu cache operations language cuda reliability cli bindings
-               package)
+               examples package)
     add_subdirectory(${folder})
 endforeach()
