@@ -35,6 +35,7 @@ def _cell(row: Row, name: str) -> str:
 
 
 def _capitalized(title: str) -> str:
+    title = title.replace("cpu", "CPU")
     return title[0].upper() + title[1:]
 
 
