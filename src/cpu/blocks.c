@@ -7,8 +7,7 @@
 enum {
     NO_AXIS = -1,
     TILE_RUN_BYTES = 128, /* That a tile takes of each run of a transposed operand. */
-    SLAB_STEPS = 16,
-    SHORT_RUN = 8 /* Fewer elements than this are not worth an inner loop. */
+    SHORT_RUN = 8         /* Fewer elements than this are not worth an inner loop. */
 };
 
 /* The axis along which the view's elements lie closest together. */
@@ -48,13 +47,8 @@ void kl_blocking_choose(kl_blocking *blocking, const kl_plan *plan, kl_cut cut, 
                         int64_t tile_capacity)
 {
     int64_t tile_extent = 1;
-    int32_t tile_axis = NO_AXIS;
-    if (cut == KL_CUT_IN_SLABS) {
-        tile_axis = 0;
-        tile_extent = plan->extents[0] < 2 * SLAB_STEPS ? plan->extents[0] : SLAB_STEPS;
-    } else if (cut == KL_CUT_FOR_SPEED && plan->rank > 1) {
-        tile_axis = find_tile_axis(plan, &tile_extent);
-    }
+    const bool may_tile = cut == KL_CUT_FOR_SPEED && plan->rank > 1;
+    const int32_t tile_axis = may_tile ? find_tile_axis(plan, &tile_extent) : NO_AXIS;
     if (tile_axis != NO_AXIS)
         capacity = tile_capacity;
 

@@ -25,8 +25,7 @@ typedef struct kl_block {
 
 typedef enum kl_cut {
     KL_CUT_FOR_SPEED,
-    KL_CUT_IN_ORDER, /* No tiles, so each block begins where the one before it ended. */
-    KL_CUT_IN_SLABS  /* Tiles that take several steps along the first axis. */
+    KL_CUT_IN_ORDER /* No tiles, so each block begins where the one before it ended. */
 } kl_cut;
 
 /* A box holds at most `capacity` elements, or `tile_capacity` if it is a tile. */

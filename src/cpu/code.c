@@ -12,7 +12,11 @@ typedef struct value_facts {
     int32_t source;   /* The instruction that makes its bytes: itself, unless it only renames. */
     int32_t last_use; /* The last instruction that reads it. */
     int32_t slot;
-    bool varies; /* From element to element. */
+    int32_t use_count;
+    bool varies;   /* From element to element. */
+    kl_loop *loop; /* Of its step; NULL if it has none. */
+    int32_t arity;
+    int32_t operands[3]; /* The sources that its step reads. */
 } value_facts;
 
 typedef struct code_builder {
@@ -48,29 +52,75 @@ static bool only_renames(kl_opcode opcode)
 
 static value_facts *operand_of(const code_builder *builder, int32_t index, int32_t which)
 {
-    const int32_t operand = builder->code->program->instructions[index].operands[which];
-    return &builder->values[builder->values[operand].source];
+    return &builder->values[builder->values[index].operands[which]];
 }
 
-/* Finds each value's source, last use and variation. Returns how many are constants. */
+static value_facts *result_of(const code_builder *builder, int32_t which)
+{
+    return &builder->values[builder->values[builder->code->program->results[which].instruction]
+                                .source];
+}
+
+static void describe(const code_builder *builder, int32_t index)
+{
+    const kl_isa *isa = builder->code->isa;
+    const kl_instruction *instruction = &builder->code->program->instructions[index];
+    const kl_opcode opcode = instruction->opcode;
+    value_facts *value = &builder->values[index];
+    *value = (value_facts){.source = index, .slot = NO_SLOT, .varies = opcode == KL_INPUT};
+    if (only_renames(opcode)) {
+        value->source = builder->values[instruction->operands[0]].source;
+        return;
+    }
+
+    value->arity = kl_opcodes[opcode].arity;
+    for (int32_t k = 0; k < value->arity; k++) {
+        value->operands[k] = builder->values[instruction->operands[k]].source;
+        value->varies |= operand_of(builder, index, k)->varies;
+        operand_of(builder, index, k)->use_count++;
+    }
+    const bool has_same_b = isa->loops_for_same_b[opcode] && !operand_of(builder, index, 1)->varies;
+    value->loop = has_same_b ? isa->loops_for_same_b[opcode] : isa->loops[opcode];
+}
+
+/* Computes in the same step an operand that nothing else reads, which spares storing it. */
+static void fuse(const code_builder *builder, int32_t index)
+{
+    const kl_instruction *instructions = builder->code->program->instructions;
+    value_facts *outer = &builder->values[index];
+    for (const kl_fusion *fusion = builder->code->isa->fusions; fusion->loops[0]; fusion++) {
+        for (int32_t side = 0; side < 2 && fusion->outer == instructions[index].opcode; side++) {
+            value_facts *inner = operand_of(builder, index, side);
+            if (fusion->inner != instructions[inner->source].opcode || inner->arity != 2 ||
+                inner->use_count != 1 || !inner->varies)
+                continue;
+            outer->loop = fusion->loops[side];
+            outer->arity = 3;
+            outer->operands[2] = outer->operands[1 - side];
+            outer->operands[0] = inner->operands[0];
+            outer->operands[1] = inner->operands[1];
+            inner->loop = NULL;
+            return;
+        }
+    }
+}
+
+/* Finds all the facts but the slots. Returns how many values are constants. */
 static int32_t analyse(const code_builder *builder)
 {
     const kl_program *program = builder->code->program;
     int32_t constant_count = 0;
     for (int32_t i = 0; i < program->instruction_count; i++) {
-        const kl_opcode opcode = program->instructions[i].opcode;
-        value_facts *value = &builder->values[i];
-        *value = (value_facts){.source = i, .slot = NO_SLOT, .varies = opcode == KL_INPUT};
-        constant_count += opcode == KL_CONSTANT;
-        if (only_renames(opcode)) {
-            value->source = operand_of(builder, i, 0)->source;
-            continue;
-        }
-        for (int32_t k = 0; k < kl_opcodes[opcode].arity; k++) {
-            operand_of(builder, i, k)->last_use = i;
-            value->varies |= operand_of(builder, i, k)->varies;
-        }
+        describe(builder, i);
+        constant_count += program->instructions[i].opcode == KL_CONSTANT;
     }
+    for (int32_t r = 0; r < program->result_count; r++)
+        result_of(builder, r)->use_count++;
+    for (int32_t i = 0; i < program->instruction_count; i++)
+        fuse(builder, i);
+    for (int32_t i = 0; i < program->instruction_count; i++)
+        for (int32_t k = 0; builder->values[i].loop && k < builder->values[i].arity; k++)
+            operand_of(builder, i, k)->last_use = i;
     return constant_count;
 }
 
@@ -87,6 +137,7 @@ static void place_leaves(const code_builder *builder)
         const kl_instruction *leaf = &code->program->instructions[i];
         if (leaf->opcode == KL_INPUT) {
             builder->values[i].slot = (int32_t)leaf->immediate;
+            code->element_bytes += size_of(code, i);
         } else if (leaf->opcode == KL_UNIFORM) {
             builder->values[i].slot = code->first_invariant + (int32_t)leaf->immediate;
             code->uniform_sizes[leaf->immediate] = (int8_t)size_of(code, i);
@@ -124,38 +175,24 @@ static bool calls_library(const kl_isa *isa, kl_opcode opcode)
 static void add_operation(const code_builder *builder, int32_t index)
 {
     kl_cpu_code *code = builder->code;
-    const kl_opcode opcode = code->program->instructions[index].opcode;
-    kl_step *step = add_step(code, code->isa->loops[opcode], builder->values[index].slot,
-                             size_of(code, index), operand_of(builder, index, 0)->slot);
-    for (int32_t k = 1; k < kl_opcodes[opcode].arity; k++)
+    const value_facts *value = &builder->values[index];
+    kl_step *step = add_step(code, value->loop, value->slot, size_of(code, index),
+                             operand_of(builder, index, 0)->slot);
+    for (int32_t k = 1; k < value->arity; k++)
         step->operands[k] = operand_of(builder, index, k)->slot;
-    if (code->isa->loops_for_same_b[opcode] && !operand_of(builder, index, 1)->varies)
-        step->loop = code->isa->loops_for_same_b[opcode];
-    code->calls_library |= calls_library(code->isa, opcode);
-}
-
-static bool needs_step(const code_builder *builder, int32_t index)
-{
-    return builder->values[index].source == index &&
-           kl_opcodes[builder->code->program->instructions[index].opcode].arity > 0;
+    code->calls_library |= calls_library(code->isa, code->program->instructions[index].opcode);
 }
 
 static void add_setup(const code_builder *builder)
 {
     kl_cpu_code *code = builder->code;
     for (int32_t i = 0; i < code->program->instruction_count; i++) {
-        if (needs_step(builder, i) && !builder->values[i].varies) {
+        if (builder->values[i].loop && !builder->values[i].varies) {
             builder->values[i].slot = code->slot_count++;
             add_operation(builder, i);
         }
     }
     code->setup_count = code->step_count;
-}
-
-static value_facts *result_of(const code_builder *builder, int32_t which)
-{
-    return &builder->values[builder->values[builder->code->program->results[which].instruction]
-                                .source];
 }
 
 /* The register freed last is the one most likely still in the cache. */
@@ -167,8 +204,7 @@ static int32_t take_register(code_builder *builder)
 
 static void free_operands(code_builder *builder, int32_t index)
 {
-    const kl_opcode opcode = builder->code->program->instructions[index].opcode;
-    for (int32_t k = 0; k < kl_opcodes[opcode].arity; k++) {
+    for (int32_t k = 0; k < builder->values[index].arity; k++) {
         value_facts *operand = operand_of(builder, index, k);
         if (operand->last_use == index && operand->slot >= builder->code->first_register) {
             builder->free_registers[builder->free_count++] = operand->slot;
@@ -194,7 +230,7 @@ static void add_body(code_builder *builder)
             result_of(builder, r)->slot = program->input_count + r;
 
     for (int32_t i = 0; i < program->instruction_count; i++) {
-        if (!needs_step(builder, i) || !builder->values[i].varies)
+        if (!builder->values[i].loop || !builder->values[i].varies)
             continue;
         /* Never an operand's register: that may be narrower, or hold one group to be read again. */
         if (builder->values[i].slot == NO_SLOT)
@@ -242,6 +278,9 @@ static kernlet_status build(code_builder *builder, kernlet_error *error)
     add_body(builder);
     add_moves(builder, false);
     code->echo_count = add_moves(builder, true);
+    code->element_bytes += (code->slot_count - code->first_register) * code->widest;
+    for (int32_t i = code->setup_count; i < code->step_count - code->echo_count; i++)
+        code->element_bytes += code->steps[i].is_output ? code->steps[i].group_bytes / KL_GROUP : 0;
     return KERNLET_OK;
 }
 
@@ -274,7 +313,7 @@ kernlet_status kl_cpu_code_create_for(const kl_isa *isa, const kl_program *progr
 kernlet_status kl_cpu_code_create(const kl_program *program, kl_cpu_code **out_code,
                                   kernlet_error *error)
 {
-    return kl_cpu_code_create_for(kl_isa_best(), program, out_code, error);
+    return kl_cpu_code_create_for(kl_isa_at(0), program, out_code, error);
 }
 
 void kl_cpu_code_destroy(kl_cpu_code *code)

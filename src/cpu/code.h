@@ -13,8 +13,6 @@ typedef struct kl_step {
     bool is_output;      /* Then every group is written, even if all are equal. */
 } kl_step;
 
-enum { KL_MAX_ENDS = KL_MAX_OPERANDS + 1 }; /* Inputs and results, with a filter's. */
-
 /* Room for one group of any type. */
 typedef struct kl_group {
     uint64_t words[KL_GROUP];
@@ -35,10 +33,11 @@ struct kl_cpu_code {
     int8_t uniform_sizes[KL_MAX_UNIFORMS];
     kl_step *steps; /* The first `setup_count` compute the invariants. */
     int32_t setup_count, step_count;
-    int32_t echo_count; /* This many of the last steps only copy an input to a result. */
-    bool calls_library; /* The math library, in some step. */
-    int32_t widest;     /* The largest element of any view or register, in bytes. */
-    int64_t cost;       /* Of one element, in units of about one vectorised addition. */
+    int32_t echo_count;    /* This many of the last steps only copy an input to a result. */
+    bool calls_library;    /* The math library, in some step. */
+    int32_t widest;        /* The largest element of any view or register, in bytes. */
+    int64_t element_bytes; /* Of one element, in all the views and registers together. */
+    int64_t cost;          /* Of one element, in units of about one vectorised addition. */
 };
 
 /* kl_cpu_code_create(), for an instruction set that this processor runs. */

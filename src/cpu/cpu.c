@@ -45,6 +45,6 @@ void kl_cpu_close(kl_cpu *cpu)
 
 void kl_cpu_describe(const kl_cpu *cpu, kl_buffer *text)
 {
-    kl_buffer_print(text, "%s, %d thread%s", kl_isa_best()->name, cpu->threads,
+    kl_buffer_print(text, "%s, %d thread%s", kl_isa_at(0)->name, cpu->threads,
                     cpu->threads == 1 ? "" : "s");
 }

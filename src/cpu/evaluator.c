@@ -189,13 +189,7 @@ void kl_evaluator_finish(void)
 const char *kl_evaluator_result(const kl_evaluator *evaluator, const kl_block *block, int32_t which)
 {
     const kl_schedule *schedule = evaluator->schedule;
-    const kl_cpu_code *code = schedule->code;
-    const kl_plan *plan = schedule->blocking.plan;
-    int32_t slot = code->program->input_count + which;
-    for (int32_t i = schedule->step_count; i < code->step_count; i++)
-        if (code->steps[i].result == slot)
-            slot = code->steps[i].operands[0];
-    return schedule->accesses[slot] == KL_ACCESS_DENSE
-               ? (const char *)kl_block_address(plan, block, &plan->views[slot])
-               : register_of(evaluator, slot);
+    const kl_view *view = kl_schedule_result_view(schedule, which);
+    return view ? (const char *)kl_block_address(schedule->blocking.plan, block, view)
+                : register_of(evaluator, schedule->result_slots[which]);
 }

@@ -9,11 +9,11 @@ typedef struct kl_evaluator {
     const kl_schedule *schedule;
     kl_lanes *slots;
     char *registers;
-    char *scratch;                 /* The rest of the workspace, for the operation's own use. */
-    uintptr_t places[KL_MAX_ENDS]; /* How far each dense view has got in this block. */
+    char *scratch;                     /* The rest of the workspace, for the operation's own use. */
+    uintptr_t places[KL_MAX_OPERANDS]; /* How far each dense view has got in this block. */
     /* What an input's register holds, so that a broadcast one is not fetched again. */
-    bool is_held[KL_MAX_ENDS];
-    intptr_t held_addresses[KL_MAX_ENDS];
+    bool is_held[KL_MAX_OPERANDS];
+    intptr_t held_addresses[KL_MAX_OPERANDS];
 } kl_evaluator;
 
 /* `workspace` is aligned to a cache line. */

@@ -23,12 +23,13 @@ typedef struct kl_partials {
     kl_word *values, *extras;
 } kl_partials;
 
-/* A dense matrix, at any address. */
+/* A matrix with dense rows, at any address. */
 typedef struct kl_terms {
     const char *data;
     int64_t rows, columns;
+    int64_t pitch;    /* Bytes from row to row. */
     int64_t position; /* Of each line's first term here. */
-    kl_search search;
+    const kl_reduction *reduction;
 } kl_terms;
 
 /* Only a float sum depends on the order in which terms arrive. */
@@ -47,6 +48,10 @@ typedef struct kl_folds {
     kl_fold exact_sum_i64, exact_sum_u64;
     kl_fold greatest[KERNLET_F64 + 1];
     kl_fold search;
+    void (*clear)(kl_partials lines, const kl_fold *fold, int64_t count);
+    void (*add_errors)(kl_partials lines, int64_t count); /* Of a float sum, to its value. */
+    void (*report)(kl_partials lines, const kl_reduction *search, int64_t count); /* As values. */
+    bool (*has_positions)(kl_partials lines, int64_t count);
 } kl_folds;
 
 /* The nearest of `count` bools that the search wants, or NULL. */

@@ -48,6 +48,12 @@ typedef struct kl_lanes {
 typedef void kl_loop(char *out, const kl_lanes *a, const kl_lanes *b, const kl_lanes *c,
                      int64_t groups);
 
+/* Loops for outer(inner(a, b), c) and for outer(c, inner(a, b)). */
+typedef struct kl_fusion {
+    kl_opcode outer, inner;
+    kl_loop *loops[2];
+} kl_fusion;
+
 /* One dimension of a copy. Strides are in bytes. */
 typedef struct kl_run {
     int64_t length;
@@ -61,6 +67,7 @@ typedef struct kl_isa {
     const char *name;
     kl_loop *loops[KL_OPCODE_COUNT];
     kl_loop *loops_for_same_b[KL_OPCODE_COUNT]; /* Faster if b's step is 0; mostly NULL. */
+    const kl_fusion *fusions;                   /* Ends with one that has no loops. */
     /* These two are indexed by element size. */
     kl_loop *moves[sizeof(uint64_t) + 1];
     kl_copy *copies[sizeof(uint64_t) + 1];
@@ -70,7 +77,7 @@ typedef struct kl_isa {
 
 extern const kl_isa kl_isa_baseline;
 #if defined(__x86_64__)
-extern const kl_isa kl_isa_avx2;
+extern const kl_isa kl_isa_avx2, kl_isa_avx512;
 #endif
 
 #define KL_PLUS_ONE(...) +1 /* NOLINT(bugprone-macro-parentheses): a term of a sum. */
@@ -81,7 +88,7 @@ static inline bool kl_is_math_function(kl_opcode opcode)
     return opcode > KL_INPUT KL_BASIC_OPS(KL_PLUS_ONE);
 }
 
-/* The widest that this processor runs. */
-const kl_isa *kl_isa_best(void);
+/* Those that this processor runs, from the widest at rank 0; NULL past the last. */
+const kl_isa *kl_isa_at(int32_t rank);
 
 #endif

@@ -94,6 +94,12 @@ SPECIALISED void copy(intptr_t to, intptr_t from, kl_run outer, kl_run inner, in
         copy_rows(to, from, outer, inner.length, size, 0, size);
     else if (inner.to_stride == size && inner.from_stride == -size)
         copy_rows(to, from, outer, inner.length, size, -size, size);
+    else if (inner.to_stride == size && inner.from_stride == 2 * size)
+        copy_rows(to, from, outer, inner.length, size, 2 * size, size);
+    else if (inner.to_stride == size && inner.from_stride == 3 * size)
+        copy_rows(to, from, outer, inner.length, size, 3 * size, size);
+    else if (inner.to_stride == size && inner.from_stride == 4 * size)
+        copy_rows(to, from, outer, inner.length, size, 4 * size, size);
     else if (inner.from_stride == size && outer.to_stride == size &&
              kl_min(inner.length, outer.length) >= SQUARE_BYTES / size)
         transpose(to, from, outer, inner, size);

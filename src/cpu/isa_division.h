@@ -51,8 +51,7 @@ DEFINE_RECIPROCAL(u64, __uint128_t, 64)
         memcpy(&divisor, second->data, sizeof divisor);                                            \
         const reciprocal_##U by = invert_##U(APPLY_SIGN((kl_##U)divisor, SIGN_##T(divisor)));      \
         FOR_EACH_GROUP(1, kl_##T, kl_##T, void, void,                                              \
-            _Pragma("omp simd")                                                                    \
-            for (int i = 0; i < KL_GROUP; i++) {                                                   \
+            EACH_LANE(KL_GROUP) {                                                                  \
                 const kl_##U magnitude = divide_##U(APPLY_SIGN((kl_##U)a[i], SIGN_##T(a[i])), by); \
                 const kl_##U quotient = APPLY_SIGN(magnitude, SIGN_##T(a[i] ^ divisor));           \
                 out[i] = (kl_##T)((answer) & by.keep);                                             \

@@ -8,10 +8,14 @@
 
 #include "base/util.h"
 #include "cpu/isa_macros.h"
+#include "launch.h"
+
+#include <stdlib.h>
 
 /* How many terms a lane takes. A float's rounding error grows with it; a byte must count them. */
 enum { FLOAT_CHAIN = 16, CHAIN = 128 };
 
+#define NEXT_ROW(x, pitch) (const void *)((const char *)(x) + (pitch))
 #define NEGATIVE_INFINITY_BITS UINT64_C(0xfff0000000000000)
 
 /* ---- One partial ----------------------------------------------------------------------------- */
@@ -52,6 +56,47 @@ SPECIALISED void add_real(kl_partials lines, int64_t i, double term)
 SPECIALISED void offer_position(kl_partials lines, int64_t i, int64_t position)
 {
     lines.extras[i] = (kl_word)kl_min((int64_t)lines.extras[i], position);
+}
+
+/* ---- Many partials --------------------------------------------------------------------------- */
+
+static void clear(kl_partials lines, const kl_fold *fold, int64_t count)
+{
+    const uint64_t value = fold->first_value, extra = fold->first_extra;
+    for (int64_t at = 0; at < count; at += KL_GROUP) {
+        EACH_LANE (KL_GROUP)
+            lines.values[at + i] = value;
+        EACH_LANE (KL_GROUP)
+            lines.extras[at + i] = extra;
+    }
+}
+
+/* Once a sum has met an infinity, its errors are NaN. */
+static void add_errors(kl_partials lines, int64_t count)
+{
+    EACH_LANE ((int)count) {
+        const double error = kl_f64_from_bits(lines.extras[i]);
+        lines.values[i] =
+            kl_f64_to_bits(kl_f64_from_bits(lines.values[i]) + (isnan(error) ? 0 : error));
+    }
+}
+
+static void report(kl_partials lines, const kl_reduction *search, int64_t count)
+{
+    const int kind = search->report;
+    for (int64_t i = 0; i < count; i++) {
+        /* One more than a position is its rank in a backward search. */
+        const int64_t rank = lines.extras[i] == KL_NOWHERE ? 0 : labs((int64_t)lines.extras[i]) + 1;
+        lines.values[i] = (kl_word)kl_answer(kind, true, 0, (uint64_t)rank);
+    }
+}
+
+static bool has_positions(kl_partials lines, int64_t count)
+{
+    int64_t missing = 0;
+    for (int64_t i = 0; i < count; i++)
+        missing += lines.extras[i] == KL_NOWHERE;
+    return missing == 0;
 }
 
 static void merge_integers(kl_partials lines, kl_partials others, int64_t count)
@@ -103,13 +148,13 @@ DEFINE_CONTEST(f64)
 /* ---- Down columns ---------------------------------------------------------------------------- */
 
 /* Defines down_<name> from patch_<name>, which folds up to `chain` rows of up to a group. */
-#define DEFINE_DOWN(name, T, chain)                                                                \
+#define DEFINE_DOWN(name, chain)                                                                   \
     static void down_##name(kl_partials lines, const kl_terms *terms)                              \
     {                                                                                              \
         const int64_t columns = terms->columns;                                                    \
         for (int64_t row = 0; row < terms->rows; row += chain) {                                   \
             kl_terms patch = *terms;                                                               \
-            patch.data += row * columns * (int64_t)sizeof(T);                                      \
+            patch.data += row * terms->pitch;                                                      \
             patch.rows = kl_min(terms->rows - row, chain);                                         \
             patch.position += row;                                                                 \
             for (int64_t at = 0; at < columns; at += KL_GROUP) {                                   \
@@ -121,8 +166,6 @@ DEFINE_CONTEST(f64)
             }                                                                                      \
         }                                                                                          \
     }
-
-#define EACH_LANE(count) VECTORISED for (int i = 0; i < (count); i++)
 
 /* Leaves in lanes[0] what `combine` makes of them all, as a balanced tree. */
 #define HALVE(lanes, combine)                                                                      \
@@ -143,11 +186,13 @@ DEFINE_CONTEST(f64)
         const term_##name *x = (const term_##name *)patch.data + at;                               \
         Lane lanes[KL_GROUP];                                                                      \
         EACH_LANE(width) lanes[i] = x[i];                                                          \
-        for (int64_t row = 1; row < patch.rows; row++)                                             \
-            EACH_LANE(width) lanes[i] += x[row * patch.columns + i];                               \
+        for (int64_t row = 1; row < patch.rows; row++) {                                           \
+            x = NEXT_ROW(x, patch.pitch);                                                          \
+            EACH_LANE(width) lanes[i] += x[i];                                                     \
+        }                                                                                          \
         EACH_LANE(width) add(lines, i, lanes[i]);                                                  \
     }                                                                                              \
-    DEFINE_DOWN(name, T, chain)                                                                    \
+    DEFINE_DOWN(name, chain)                                                                       \
                                                                                                    \
     SPECIALISED Total stretch_##name(const term_##name *x, int64_t count)                          \
     {                                                                                              \
@@ -169,7 +214,7 @@ DEFINE_CONTEST(f64)
     {                                                                                              \
         const int64_t columns = terms->columns;                                                    \
         const term_##name *x = (const term_##name *)terms->data;                                   \
-        for (int64_t row = 0; row < terms->rows; row++, x += columns)                              \
+        for (int64_t row = 0; row < terms->rows; row++, x = NEXT_ROW(x, terms->pitch))             \
             for (int64_t at = 0; at < columns; at += chain * KL_GROUP)                             \
                 add(lines, row, stretch_##name(x + at, kl_min(columns - at, chain * KL_GROUP)));   \
     }
@@ -206,7 +251,7 @@ DEFINE_SUM(exact_sum_u64, kl_u64,  __int128_t, __int128_t, CHAIN,       add_wide
             rows[i] = 0;                                                                           \
         }                                                                                          \
         for (Row row = 1; row < (Row)patch.rows; row++) {                                          \
-            x += patch.columns;                                                                    \
+            x = NEXT_ROW(x, patch.pitch);                                                          \
             EACH_LANE(width) {                                                                     \
                 const Row wins = BEATS(x[i], best[i]);                                             \
                 best[i] = wins ? x[i] : best[i];                                                   \
@@ -215,7 +260,7 @@ DEFINE_SUM(exact_sum_u64, kl_u64,  __int128_t, __int128_t, CHAIN,       add_wide
         }                                                                                          \
         EACH_LANE(width) offer_##Wide(lines, i, best[i], patch.position + (int64_t)rows[i]);       \
     }                                                                                              \
-    DEFINE_DOWN(greatest_##T, kl_##T, CHAIN)                                                       \
+    DEFINE_DOWN(greatest_##T, CHAIN)                                                               \
                                                                                                    \
     /* The last group moves back to stay inside, here and in locate. */                            \
     SPECIALISED kl_##T top_##T(const term_##T *x, int64_t count)                                   \
@@ -253,7 +298,7 @@ DEFINE_SUM(exact_sum_u64, kl_u64,  __int128_t, __int128_t, CHAIN,       add_wide
     {                                                                                              \
         const int64_t columns = terms->columns;                                                    \
         const term_##T *x = (const term_##T *)terms->data;                                         \
-        for (int64_t row = 0; row < terms->rows; row++, x += columns) {                            \
+        for (int64_t row = 0; row < terms->rows; row++, x = NEXT_ROW(x, terms->pitch)) {           \
             int64_t at = 0;                                                                        \
             if (columns < KL_GROUP) {                                                              \
                 for (int64_t i = 1; i < columns; i++)                                              \
@@ -262,6 +307,11 @@ DEFINE_SUM(exact_sum_u64, kl_u64,  __int128_t, __int128_t, CHAIN,       add_wide
                 const kl_##T best = top_##T(x, columns);                                           \
                 if (BEATS(((best_##Wide *)lines.values)[row], (kl_##Wide)best))                    \
                     continue;                                                                      \
+                /* Only zeros and NaNs can tie and yet differ. */                                  \
+                if (!terms->reduction->gives_position && best == best && best != 0) {              \
+                    offer_##Wide(lines, row, best, terms->position);                               \
+                    continue;                                                                      \
+                }                                                                                  \
                 at = locate_##T(x, columns, best);                                                 \
             }                                                                                      \
             offer_##Wide(lines, row, x[at], terms->position + at);                                 \
@@ -286,33 +336,40 @@ ORDERED_TYPES(DEFINE_GREATEST)
 
 /* ---- Searches -------------------------------------------------------------------------------- */
 
-/* Visits the rows from the far end, so that the nearest match is the last to be noted. */
+/* An extreme searches its filter. */
+SPECIALISED kl_search search_of(const kl_reduction *reduction)
+{
+    return reduction->reducer == KL_REDUCER_SEARCH ? reduction->search : (kl_search){.wanted = true};
+}
+
+/* Ranks the rows from the far end, so that the nearest match has the highest rank and none has 0. */
 SPECIALISED void patch_search(kl_partials lines, kl_terms patch, int64_t at, int width)
 {
-    const int64_t sign = patch.search.backward ? -1 : 1;
-    const char wanted = (char)patch.search.wanted;
-    kl_u8 rows[KL_GROUP];
-    EACH_LANE(width) rows[i] = CHAIN;
-    for (int64_t turn = 0; turn < patch.rows; turn++) {
-        const kl_u8 row = (kl_u8)(patch.search.backward ? turn : patch.rows - 1 - turn);
-        EACH_LANE(width) rows[i] = patch.data[row * patch.columns + at + i] == wanted ? row : rows[i];
-    }
-    EACH_LANE(width) {
-        const int64_t position = patch.position + rows[i];
-        offer_position(lines, i, rows[i] == CHAIN ? KL_NOWHERE : sign < 0 ? -position : position);
-    }
+    const kl_search search = search_of(patch.reduction);
+    const kl_u8 unwanted = !search.wanted;
+    const kl_u8 *tests = (const kl_u8 *)patch.data + at;
+    kl_u8 ranks[KL_GROUP] = {0};
+    kl_u8 rank = search.backward ? 1 : (kl_u8)patch.rows;
+    const kl_u8 rise = search.backward ? 1 : (kl_u8)-1;
+    for (int64_t row = 0; row < patch.rows; row++, rank += rise, tests += patch.pitch)
+        EACH_LANE(width) ranks[i] = kl_max_u8(ranks[i], rank & -(tests[i] ^ unwanted));
+    const int64_t past = search.backward ? 1 - patch.position : patch.position + patch.rows;
+    int64_t wide[KL_GROUP];
+    EACH_LANE(width) wide[i] = ranks[i];
+    EACH_LANE(width) offer_position(lines, i, wide[i] ? past - wide[i] : KL_NOWHERE);
 }
-DEFINE_DOWN(search, kl_bool, CHAIN)
+DEFINE_DOWN(search, CHAIN)
 
 /* NOLINTEND(bugprone-macro-parentheses, misc-redundant-expression) */
 /* clang-format on */
 
 static void along_search(kl_partials lines, const kl_terms *terms)
 {
-    const int64_t sign = terms->search.backward ? -1 : 1;
+    const kl_search search = search_of(terms->reduction);
+    const int64_t sign = search.backward ? -1 : 1;
     for (int64_t row = 0; row < terms->rows; row++) {
-        const char *tests = terms->data + row * terms->columns;
-        const char *match = kl_find_test(tests, terms->columns, terms->search);
+        const char *tests = terms->data + row * terms->pitch;
+        const char *match = kl_find_test(tests, terms->columns, search);
         if (match)
             offer_position(lines, row, sign * (terms->position + (match - tests)));
     }
@@ -320,7 +377,7 @@ static void along_search(kl_partials lines, const kl_terms *terms)
 
 /* clang-format off */
 #define SUM(name, kind) {along_##name, down_##name, merge_##kind, 0, 0, NULL}
-#define GREATEST(T, Wide, least_bits) \
+#define GREATEST(T, Wide, least_bits)                                                              \
     {along_greatest_##T, down_greatest_##T, merge_greatest_##Wide, least_bits, KL_NOWHERE, mask_##T}
 
 static const kl_folds folds = {
@@ -344,6 +401,10 @@ static const kl_folds folds = {
         [KERNLET_F64]  = GREATEST(f64, f64, NEGATIVE_INFINITY_BITS),
     },
     .search = {along_search, down_search, merge_positions, 0, KL_NOWHERE, NULL},
+    .clear = clear,
+    .add_errors = add_errors,
+    .report = report,
+    .has_positions = has_positions,
 };
 /* clang-format on */
 

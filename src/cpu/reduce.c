@@ -14,6 +14,7 @@ enum {
     ENOUGH_TASKS = 128,  /* With fewer bundles than this, they are cut into spans. */
     SPAN_WORK = 100000,  /* The least in a span, in the units of kl_cpu_code.cost, */
     SPAN_TERMS = 256,    /* and in terms of each line. */
+    STACKED_ROWS = 16,   /* A fold down columns repays its fixed cost with this many. */
     SHORT_LINE = 32,     /* Fewer terms than this do not fill the lanes of a fold, */
     FEW_NEIGHBOURS = 16, /* nor do fewer lines side by side. */
 };
@@ -36,6 +37,8 @@ typedef struct reduce_call {
     line_direction direction;
     int32_t axis;
     int64_t bundle_count, step_count, span_count;
+    int64_t stacked_steps; /* How many are folded at once. */
+    int64_t stack_bytes;   /* For one result's terms from that many. */
     atomic_bool is_empty;
     /* With several spans in a bundle: a tally for each task, and how far each bundle has got. */
     char *span_tallies;
@@ -101,72 +104,106 @@ static int64_t locate(const reduce_call *call, int64_t bundle, int64_t step, kl_
     return block->count / block->extents[call->axis];
 }
 
+static int32_t term_size(const reduce_call *call, int32_t result)
+{
+    return kernlet_type_size(kl_result_type(call->tallying.code->program, result));
+}
+
+/* Terms that are masked, or that the next step would overwrite, go to the thread's scratch. */
+static void take_terms(const reduce_call *call, const kl_evaluator *evaluator,
+                       const kl_block *block, int32_t result, int64_t earlier, kl_terms *terms)
+{
+    const kl_tallying *how = &call->tallying;
+    const kl_view *view = kl_schedule_result_view(&call->base.schedule, result);
+    const char *data = kl_evaluator_result(evaluator, block, result);
+    const int64_t size = term_size(call, result);
+    char *stack = evaluator->scratch + how->bytes + result * call->stack_bytes;
+    terms->pitch = terms->columns * size;
+
+    if (how->is_masked && result == 0) {
+        how->folds[0]->mask(stack + earlier * size, data, kl_evaluator_result(evaluator, block, 1),
+                            block->count);
+        terms->data = stack;
+    } else if (call->stacked_steps == 1) {
+        terms->data = data;
+    } else if (view) {
+        terms->data = earlier == 0 ? data : terms->data;
+        terms->pitch = view->strides[0];
+    } else {
+        memcpy(stack + earlier * size, data, (size_t)(block->count * size));
+        terms->data = stack;
+    }
+}
+
 /* A tile's positions are not consecutive, which matters only where one is to be found. */
 static void fold_throughout(const reduce_call *call, const kl_block *block, int32_t result,
                             kl_terms terms, kl_partials line)
 {
     const kl_plan *plan = call->base.schedule.blocking.plan;
     const kl_fold *fold = call->tallying.folds[result];
-    const int32_t size = kernlet_type_size(kl_result_type(call->tallying.code->program, result));
-    terms.rows = 1;
     terms.columns = fold->first_extra == KL_NOWHERE ? kl_block_stretch(plan, block) : block->count;
     for (int64_t at = 0; at < block->count; at += terms.columns) {
         terms.position = kl_block_position(plan, block, at);
         fold->along_rows(line, &terms);
-        terms.data += terms.columns * size;
+        terms.data += terms.columns * term_size(call, result);
     }
 }
 
-static void fold_block(const reduce_call *call, const kl_evaluator *evaluator,
-                       const kl_block *block, int64_t lines, char *tally)
+/* Folds steps [first, end), which are more than one only down columns. */
+static void fold_steps(const reduce_call *call, kl_evaluator *evaluator, int64_t bundle,
+                       int64_t first, int64_t end)
 {
     const kl_tallying *how = &call->tallying;
-    for (int32_t r = 0; r < how->code->program->result_count; r++) {
-        const kl_fold *fold = how->folds[r];
-        const kl_partials partials = kl_tally_partials(how, tally, r);
-        kl_terms terms = {
-            .data = kl_evaluator_result(evaluator, block, r),
-            .position = block->start[call->axis],
-            .search = how->is_masked ? (kl_search){.wanted = true} : how->reduction->search,
-        };
-        if (how->is_masked && r == 0) {
-            char *masked = evaluator->scratch + how->bytes;
-            fold->mask(masked, terms.data, kl_evaluator_result(evaluator, block, 1), block->count);
-            terms.data = masked;
+    const int32_t result_count = how->code->program->result_count;
+    const bool is_down = call->direction == DOWN_COLUMNS;
+    kl_terms terms[KERNLET_MAX_ARRAYS];
+    kl_block block;
+    int64_t count = 0;
+    int64_t step = first;
+    do {
+        const int64_t lines = locate(call, bundle, step, &block);
+        const int64_t length =
+            call->direction == THROUGHOUT ? block.count : block.extents[call->axis];
+        kl_evaluator_run(evaluator, &block);
+        for (int32_t r = 0; r < result_count; r++) {
+            if (step == first)
+                terms[r] = (kl_terms){.columns = is_down ? lines : length,
+                                      .position = block.start[call->axis],
+                                      .reduction = how->reduction};
+            terms[r].rows += is_down ? length : lines;
+            take_terms(call, evaluator, &block, r, count, &terms[r]);
         }
+        count += block.count;
+    } while (++step < end);
 
-        if (call->direction == THROUGHOUT) {
-            fold_throughout(call, block, r, terms, partials);
-        } else if (call->direction == ALONG_ROWS) {
-            terms.rows = lines;
-            terms.columns = block->extents[call->axis];
-            fold->along_rows(partials, &terms);
-        } else {
-            terms.rows = block->extents[call->axis];
-            terms.columns = lines;
-            fold->down_columns(partials, &terms);
-        }
+    for (int32_t r = 0; r < result_count; r++) {
+        const kl_partials partials = kl_tally_partials(how, evaluator->scratch, r);
+        if (call->direction == THROUGHOUT)
+            fold_throughout(call, &block, r, terms[r], partials);
+        else
+            (is_down ? how->folds[r]->down_columns : how->folds[r]->along_rows)(partials,
+                                                                                &terms[r]);
     }
 }
 
+/* Into the tally at the start of the thread's scratch. A backward search turns from the last step.
+ */
 static void fold_span(reduce_call *call, kl_evaluator *evaluator, int64_t bundle, int64_t span,
-                      char *tally)
+                      int64_t lines)
 {
     const kl_reduction *reduction = call->tallying.reduction;
     const bool is_search = reduction->reducer == KL_REDUCER_SEARCH;
     _Atomic int64_t *settled = call->span_count > 1 ? &call->progress[bundle].settled_span : NULL;
     const int64_t end = kl_min((span + 1) * call->base.task_blocks, call->step_count);
 
-    for (int64_t turn = span * call->base.task_blocks; turn < end; turn++) {
+    for (int64_t turn = span * call->base.task_blocks; turn < end; turn += call->stacked_steps) {
         if (is_search && settled && atomic_load(settled) < span)
             return;
+        const int64_t count = kl_min(call->stacked_steps, end - turn);
         const bool backward = is_search && reduction->search.backward;
-        kl_block block;
-        const int64_t lines =
-            locate(call, bundle, backward ? call->step_count - 1 - turn : turn, &block);
-        kl_evaluator_run(evaluator, &block);
-        fold_block(call, evaluator, &block, lines, tally);
-        if (is_search && kl_tally_has_positions(&call->tallying, tally, lines)) {
+        const int64_t first = backward ? call->step_count - turn - count : turn;
+        fold_steps(call, evaluator, bundle, first, first + count);
+        if (is_search && kl_tally_has_positions(&call->tallying, evaluator->scratch, lines)) {
             if (settled)
                 kl_atomic_lower(settled, span);
             return;
@@ -204,7 +241,7 @@ static void run_task(reduce_call *call, kl_evaluator *evaluator, int64_t task)
     kl_block block;
     const int64_t lines = locate(call, bundle, 0, &block);
     kl_tally_clear(how, tally, lines);
-    fold_span(call, evaluator, bundle, task % call->span_count, tally);
+    fold_span(call, evaluator, bundle, task % call->span_count, lines);
 
     if (call->span_count > 1) {
         memcpy(call->span_tallies + task * how->bytes, tally, (size_t)how->bytes);
@@ -233,6 +270,8 @@ static int64_t cut_into_tasks(reduce_call *call, bool has_terms)
     const int64_t step_terms = is_whole ? blocking->box_count : blocking->box[call->axis];
     call->bundle_count = blocking->block_count / steps;
     call->step_count = has_terms ? steps : 0;
+    call->stacked_steps =
+        call->direction == DOWN_COLUMNS ? kl_min(kl_max(STACKED_ROWS / step_terms, 1), steps) : 1;
 
     const int64_t least_steps = kl_max(kl_divide_up(SPAN_WORK, call->base.schedule.block_cost),
                                        kl_divide_up(SPAN_TERMS, step_terms));
@@ -272,12 +311,12 @@ kernlet_status kl_cpu_reduce(kl_cpu *cpu, kl_cpu_code *code, const kl_job *job,
         arranged_job.plan = &call.arranged;
     }
 
-    const kl_cut cut = call.direction == DOWN_COLUMNS ? KL_CUT_IN_SLABS : KL_CUT_FOR_SPEED;
-    kl_cpu_call_start(&call.base, code, &arranged_job, cut, reduce_piece);
+    kl_cpu_call_start(&call.base, code, &arranged_job, KL_CUT_FOR_SPEED, reduce_piece);
     const bool has_terms = job->plan->extents[job->plan->rank - 1] > 0;
     kl_tallying_choose(&call.tallying, code, reduction, cut_into_tasks(&call, has_terms));
-    const int64_t masked_bytes = call.tallying.is_masked ? call.base.schedule.register_bytes : 0;
-    call.base.scratch_bytes = (size_t)(call.tallying.bytes + masked_bytes);
+    call.stack_bytes = call.stacked_steps * call.base.schedule.register_bytes;
+    call.base.scratch_bytes =
+        (size_t)(call.tallying.bytes + job->program->result_count * call.stack_bytes);
 
     KL_TRY(prepare_spans(&call, error));
     const kernlet_status status = kl_cpu_share(cpu, &call.base, error);

@@ -2,8 +2,11 @@
 
 #include "base/util.h"
 
-/* Lengths of a block, in elements. Below SHORT_BLOCK, calling the loops costs too much. */
-enum { SHORT_BLOCK = 512, LONG_BLOCK = 4096, TILE = 8192 };
+/*
+ * Lengths of a block, in elements. Below SHORT_BLOCK, calling the loops costs too much. A tile's
+ * rows are not a power of two apart, or they would compete for the same cache sets.
+ */
+enum { SHORT_BLOCK = 512, LONG_BLOCK = 4096, TILE = 7680 };
 
 enum {
     CACHE_LINE = 64,
@@ -67,6 +70,12 @@ static void choose_steps(kl_schedule *schedule, const kl_plan *plan)
     for (int32_t i = first_echo; i < code->step_count; i++)
         needs_echoes |= schedule->accesses[code->steps[i].operands[0]] == KL_ACCESS_SAME;
     schedule->step_count = needs_echoes ? code->step_count : first_echo;
+
+    const int32_t input_count = code->program->input_count;
+    for (int32_t r = 0; r < code->program->result_count; r++)
+        schedule->result_slots[r] = input_count + r;
+    for (int32_t i = schedule->step_count; i < code->step_count; i++)
+        schedule->result_slots[code->steps[i].result - input_count] = code->steps[i].operands[0];
 }
 
 static void adapt_to_main_memory(kl_schedule *schedule, const kl_plan *plan)
@@ -109,9 +118,8 @@ void kl_schedule_choose(kl_schedule *schedule, const kl_cpu_code *code, const kl
                         kl_cut cut)
 {
     const int64_t register_count = code->first_constant + code->slot_count - code->first_register;
-    const int64_t element_bytes = register_count * code->widest;
-    const int64_t tile = fit_block(TILE, KL_GROUP, element_bytes, L2_BYTES);
-    const int64_t block = fit_block(LONG_BLOCK, SHORT_BLOCK, element_bytes, L1_BYTES);
+    const int64_t tile = fit_block(TILE, KL_GROUP, register_count * code->widest, L2_BYTES);
+    const int64_t block = fit_block(LONG_BLOCK, SHORT_BLOCK, code->element_bytes, L1_BYTES);
 
     schedule->code = code;
     schedule->uniforms = job->uniforms;

@@ -33,15 +33,8 @@ void kl_tallying_choose(kl_tallying *how, const kl_cpu_code *code, const kl_redu
 
 void kl_tally_clear(const kl_tallying *how, char *tally, int64_t lines)
 {
-    for (int32_t r = 0; r < how->code->program->result_count; r++) {
-        const kl_partials partials = kl_tally_partials(how, tally, r);
-        const uint64_t value = how->folds[r]->first_value;
-        const uint64_t extra = how->folds[r]->first_extra;
-        for (int64_t at = 0; at < lines; at += KL_GROUP) {
-            kl_group_fill(partials.values + at, value, sizeof value);
-            kl_group_fill(partials.extras + at, extra, sizeof extra);
-        }
-    }
+    for (int32_t r = 0; r < how->code->program->result_count; r++)
+        how->code->isa->folds->clear(kl_tally_partials(how, tally, r), how->folds[r], lines);
 }
 
 void kl_tally_merge(const kl_tallying *how, char *tally, char *later, int64_t lines)
@@ -53,11 +46,8 @@ void kl_tally_merge(const kl_tallying *how, char *tally, char *later, int64_t li
 
 bool kl_tally_has_positions(const kl_tallying *how, char *tally, int64_t lines)
 {
-    const kl_word *positions = kl_tally_partials(how, tally, how->is_masked).extras;
-    for (int64_t i = 0; i < lines; i++)
-        if (positions[i] == KL_NOWHERE)
-            return false;
-    return true;
+    return how->code->isa->folds->has_positions(kl_tally_partials(how, tally, how->is_masked),
+                                                lines);
 }
 
 /* Answers on their way to the output's type, which move between a result's two rows of words. */
@@ -84,26 +74,6 @@ static void narrow_integers(answers *all, int32_t size)
         apply(all, size == 1 ? KL_OP_u64_to_u8 : size == 2 ? KL_OP_u64_to_u16 : KL_OP_u64_to_u32);
 }
 
-static void finish_search(answers all, const kl_reduction *reduction)
-{
-    const int report = reduction->report;
-    const int64_t sign = reduction->search.backward ? -1 : 1;
-    for (int64_t i = 0; i < all.count; i++) {
-        /* One more than a position is its rank in a backward search. */
-        const int64_t rank = all.spare[i] == KL_NOWHERE ? 0 : sign * (int64_t)all.spare[i] + 1;
-        all.data[i] = (kl_word)kl_answer(report, true, 0, (uint64_t)rank);
-    }
-}
-
-/* Once a sum has met an infinity, its errors are NaN. */
-static void add_errors(answers all)
-{
-    for (int64_t i = 0; i < all.count; i++) {
-        const double error = kl_f64_from_bits(all.spare[i]);
-        all.data[i] = kl_f64_to_bits(kl_f64_from_bits(all.data[i]) + (error == error ? error : 0));
-    }
-}
-
 static void scale_fixed(answers all, kernlet_type format)
 {
     const double unit = ldexp(1, -kl_fraction_bits(format));
@@ -116,7 +86,7 @@ static void scale_fixed(answers all, kernlet_type format)
 static void finish_sum(answers *all, kernlet_type type, kernlet_type declared)
 {
     if (kl_is_floating(type))
-        add_errors(*all);
+        all->isa->folds->add_errors((kl_partials){all->data, all->spare}, all->count);
     else if (kl_is_fixed(declared))
         scale_fixed(*all, declared);
     if (type == KERNLET_F32)
@@ -159,7 +129,7 @@ char *kl_tally_finish(const kl_tallying *how, char *tally, int32_t result, int64
     answers all = {how->code->isa, lines, partials.values, partials.extras, sizeof(kl_word)};
 
     if (reduction->reducer == KL_REDUCER_SEARCH) {
-        finish_search(all, reduction);
+        all.isa->folds->report(partials, reduction, lines);
         if (reduction->report != KL_REPORT_POSITION)
             narrow_integers(&all, sizeof(bool));
     } else if (reduction->reducer == KL_REDUCER_SUM) {

@@ -1,9 +1,8 @@
 /* Every loop of every instruction set that this processor runs, against the scalar operation. */
 #include "base/util.h"
 #include "cpu/code.h"
-#include "support/random.h"
+#include "draw.h"
 
-#include <float.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -16,33 +15,6 @@ enum { GROUPS = 128, COUNT = GROUPS * KL_GROUP, BYTES = COUNT * sizeof(uint64_t)
 enum { MATH_ULPS = 6 };
 
 enum { NO_OPERAND = -1, DIVISORS = 150 };
-
-static double draw_real(test_random *random)
-{
-    static const double edges[] = {0,      0.5,     1,       2,        2.5,    88.5, 709.9,
-                                   0x1p31, 0x1p32,  0x1p63,  0x1p64,   65519,  1e30, 1e300,
-                                   1e-40,  FLT_MAX, DBL_MAX, INFINITY, 5e-324, NAN};
-    const double sign = test_one_in(random, 3) ? -1 : 1;
-    if (test_one_in(random, 4))
-        return sign * TEST_PICK(random, edges);
-    const int64_t range = test_one_in(random, 4) ? 140 : 8;
-    return sign * ldexp(test_random_unit(random), (int)test_random_between(random, -range, range));
-}
-
-static uint64_t draw(test_random *random, kernlet_type type)
-{
-    if (type == KERNLET_F32)
-        return kl_f32_to_bits((float)draw_real(random));
-    if (type == KERNLET_F64)
-        return kl_f64_to_bits(draw_real(random));
-    if (type == KERNLET_BOOL)
-        return test_one_in(random, 2);
-    const int32_t spare_bits = 64 - 8 * kernlet_type_size(type);
-    const uint64_t magnitude = test_one_in(random, 4)
-                                   ? UINT64_C(1) << test_random_between(random, 0, 63 - spare_bits)
-                                   : test_random_bits(random) >> test_random_between(random, 0, 63);
-    return (test_one_in(random, 3) ? -magnitude : magnitude) << spare_bits >> spare_bits;
-}
 
 static uint64_t element(const kl_lanes *lanes, int32_t size, int64_t index)
 {
@@ -122,25 +94,86 @@ static void check_loops(const kl_isa *isa)
     assert_int_equal(failures, 0);
 }
 
-static void test_baseline_loops(void **state)
+static void check_fusion(const kl_isa *isa, const kl_fusion *fusion, int32_t side)
 {
-    (void)state;
-    check_loops(&kl_isa_baseline);
+    static char memory[4][BYTES];
+    const kernlet_type type = kl_opcodes[fusion->outer].type;
+    const int32_t size = kernlet_type_size(type);
+    test_random random = test_random_for(fusion->outer + fusion->inner);
+    kl_lanes lanes[4];
+    for (int32_t k = 0; k < 4; k++) {
+        lanes[k] = (kl_lanes){memory[k] + 1, size * KL_GROUP};
+        for (int64_t i = 0; i < COUNT; i++)
+            memcpy(lanes[k].data + i * size, &(uint64_t){draw(&random, type)}, (size_t)size);
+    }
+    fusion->loops[side](lanes[3].data, &lanes[0], &lanes[1], &lanes[2], GROUPS);
+
+    for (int64_t i = 0; i < COUNT; i++) {
+        uint64_t operands[2];
+        operands[side] =
+            kl_evaluate(fusion->inner, element(&lanes[0], size, i), element(&lanes[1], size, i), 0);
+        operands[!side] = element(&lanes[2], size, i);
+        if (!agrees(fusion->outer, element(&lanes[3], size, i),
+                    kl_evaluate(fusion->outer, operands[0], operands[1], 0)))
+            fail_msg("%s: %s of %s on side %d", isa->name, kl_opcodes[fusion->outer].name,
+                     kl_opcodes[fusion->inner].name, side);
+    }
 }
 
-static void test_widest_loops(void **state)
+static void test_fused_loops_round_twice(void **state)
 {
     (void)state;
-    if (kl_isa_best() == &kl_isa_baseline)
-        skip();
-    check_loops(kl_isa_best());
+    for (int32_t rank = 0; kl_isa_at(rank); rank++)
+        for (const kl_fusion *fusion = kl_isa_at(rank)->fusions; fusion->loops[0]; fusion++)
+            for (int32_t side = 0; side < 2; side++)
+                check_fusion(kl_isa_at(rank), fusion, side);
+}
+
+static double apply(const kl_isa *isa, kl_opcode opcode, double a, double b)
+{
+    const bool is_float = kl_opcodes[opcode].type == KERNLET_F32;
+    const int32_t size = is_float ? sizeof(float) : sizeof(double);
+    kl_group groups[3];
+    kl_group_fill(&groups[0], is_float ? kl_f32_to_bits((float)a) : kl_f64_to_bits(a), size);
+    kl_group_fill(&groups[1], is_float ? kl_f32_to_bits((float)b) : kl_f64_to_bits(b), size);
+    const kl_lanes lanes[] = {
+        {(char *)&groups[0], 0}, {(char *)&groups[1], 0}, {(char *)&groups[2], 0}};
+    isa->loops[opcode](lanes[2].data, &lanes[0], &lanes[1], &lanes[1], 1);
+    const uint64_t bits = element(&lanes[2], size, 0);
+    return is_float ? kl_f32_from_bits((kl_u32)bits) : kl_f64_from_bits(bits);
+}
+
+/* An error of one ulp here would turn (int)log10(1000) into 2. */
+static void test_whole_roots_powers_and_logarithms_are_exact(void **state)
+{
+    (void)state;
+    for (int32_t rank = 0; kl_isa_at(rank); rank++) {
+        const kl_isa *isa = kl_isa_at(rank);
+        for (int wide = 0; wide < 2; wide++) {
+            for (int n = 0; n <= 250; n++) {
+                assert_true(apply(isa, KL_OP_cbrt_f32 + wide, -n * n * n, 0) == -n);
+                assert_true(apply(isa, KL_OP_pow_f32 + wide, n, 3) == n * n * n);
+                assert_true(apply(isa, KL_OP_log2_f32 + wide, ldexp(1, n - 125), 0) == n - 125);
+            }
+            for (int n = 0; n <= 10; n++)
+                assert_true(apply(isa, KL_OP_log10_f32 + wide, pow(10, n), 0) == n);
+        }
+    }
+}
+
+static void test_loops_match_the_scalar_operations(void **state)
+{
+    (void)state;
+    for (int32_t rank = 0; kl_isa_at(rank); rank++)
+        check_loops(kl_isa_at(rank));
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_baseline_loops),
-        cmocka_unit_test(test_widest_loops),
+        cmocka_unit_test(test_loops_match_the_scalar_operations),
+        cmocka_unit_test(test_fused_loops_round_twice),
+        cmocka_unit_test(test_whole_roots_powers_and_logarithms_are_exact),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) != 0;
 }

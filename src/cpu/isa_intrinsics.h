@@ -1,0 +1,80 @@
+/* Part of isa_body.h: loops for which compilers do not find the best instructions. */
+#ifndef KL_CPU_ISA_INTRINSICS_H
+#define KL_CPU_ISA_INTRINSICS_H
+
+#include "cpu/isa_loops.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
+
+/* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types. */
+
+#ifdef __F16C__
+DEFINE_LOOP(widen_halves, 1, kl_f32, kl_u16, void, void,
+    for (int i = 0; i < KL_GROUP; i += 8)
+        _mm256_storeu_ps(out + i, _mm256_cvtph_ps(_mm_loadu_si128((const void *)(a + i))));)
+DEFINE_LOOP(round_to_halves, 1, kl_u16, kl_f32, void, void,
+    for (int i = 0; i < KL_GROUP; i += 8)
+        _mm_storeu_si128((void *)(out + i),
+                         _mm256_cvtps_ph(_mm256_loadu_ps(a + i), _MM_FROUND_TO_NEAREST_INT));)
+#define HALF_ENTRIES [KL_OP_f16_to_f32] = widen_halves, [KL_OP_f32_to_f16] = round_to_halves,
+#else
+#define HALF_ENTRIES
+#endif
+
+/* A group of bools is half a vector, so compilers would take half a vector of the operands too. */
+#ifdef __AVX512F__
+#define MASKED_TYPES(X)                                                                            \
+    X(f32, ps, ps, FLOAT) X(i32, epi32, epi32, INTEGER) X(u32, epi32, epu32, INTEGER)              \
+    X(f64, pd, pd, FLOAT) X(i64, epi64, epi64, INTEGER) X(u64, epi64, epu64, INTEGER)
+#else
+#define MASKED_TYPES(X)
+#endif
+
+#define FLOAT_eq _CMP_EQ_OQ
+#define FLOAT_ne _CMP_NEQ_UQ
+#define FLOAT_lt _CMP_LT_OQ
+#define FLOAT_le _CMP_LE_OQ
+#define INTEGER_eq _MM_CMPINT_EQ
+#define INTEGER_ne _MM_CMPINT_NE
+#define INTEGER_lt _MM_CMPINT_LT
+#define INTEGER_le _MM_CMPINT_LE
+
+#define DEFINE_COMPARISON(name, T, moved, ordered, kind)                                           \
+    DEFINE_LOOP(masked_##name##_##T, 2, kl_bool, kl_##T, kl_##T, void,                             \
+        enum { WIDTH = VECTOR_BYTES / sizeof(kl_##T) };                                            \
+        __mmask16 parts[4];                                                                        \
+        UNROLLED for (int i = 0; i < KL_GROUP / WIDTH; i++)                                        \
+            parts[i] = _mm512_cmp_##ordered##_mask(_mm512_loadu_##moved(a + i * WIDTH),            \
+                                                   _mm512_loadu_##moved(b + i * WIDTH),            \
+                                                   kind##_##name);                                 \
+        const __mmask32 bits = WIDTH == 16 ? _mm512_kunpackw(parts[1], parts[0])                   \
+                                           : _mm512_kunpackw(_mm512_kunpackb(parts[3], parts[2]),  \
+                                                             _mm512_kunpackb(parts[1], parts[0])); \
+        _mm256_storeu_epi8(out, _mm256_maskz_mov_epi8(bits, _mm256_set1_epi8(1)));)
+
+#define DEFINE_MASKED_LOOPS(T, moved, ordered, kind)                                               \
+    DEFINE_COMPARISON(eq, T, moved, ordered, kind) DEFINE_COMPARISON(ne, T, moved, ordered, kind)  \
+    DEFINE_COMPARISON(lt, T, moved, ordered, kind) DEFINE_COMPARISON(le, T, moved, ordered, kind)  \
+    DEFINE_LOOP(masked_select_##T, 3, kl_##T, kl_bool, kl_##T, kl_##T,                             \
+        const __m256i tests = _mm256_loadu_epi8(a);                                                \
+        const uint32_t bits = _mm256_test_epi8_mask(tests, tests);                                 \
+        UNROLLED for (int i = 0; i < KL_GROUP; i += VECTOR_BYTES / sizeof(kl_##T))                 \
+            _mm512_storeu_##moved(out + i,                                                         \
+                                  _mm512_mask_blend_##moved(bits >> i, _mm512_loadu_##moved(c + i), \
+                                                            _mm512_loadu_##moved(b + i)));)
+MASKED_TYPES(DEFINE_MASKED_LOOPS)
+
+#define MASKED_ENTRIES(T, ...)                                                                     \
+    [KL_OP_eq_##T] = masked_eq_##T, [KL_OP_ne_##T] = masked_ne_##T,                                \
+    [KL_OP_lt_##T] = masked_lt_##T, [KL_OP_le_##T] = masked_le_##T,                                \
+    [KL_OP_select_##T] = masked_select_##T,
+
+#define INTRINSIC_ENTRIES HALF_ENTRIES MASKED_TYPES(MASKED_ENTRIES)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
+/* clang-format on */
+
+#endif
