@@ -58,7 +58,8 @@ class CuPy(Library):
             raise MissingError("CuPy sees no GPU")
 
     def array(self, values):
-        return self.module.asarray(np.array(values))
+        """CuPy would compile a kernel to upload an array of rank 0."""
+        return self.module.asarray(np.ravel(values)).reshape(np.shape(values))
 
     def numpy(self, array):
         assert type(array) is self.module.ndarray

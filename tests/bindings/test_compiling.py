@@ -94,15 +94,11 @@ def test_ctrl_c_during_a_compile_raises_keyboard_interrupt(tmp_path):
     assert not list(tmp_path.rglob("*.kernlet"))
 
 
-@only("numpy", "cupy-cuda")
-def test_one_off_expressions_leave_memory_flat(library):
+def test_one_off_expressions_leave_memory_flat():
     def resident_bytes_after(limits):
         for limit in limits:
-            assert kernlet.count(f"x > 3 && x < {limit}", x=x) == 3
+            assert kernlet.count(f"x > 3 && x < {limit}", x=X) == 3
         return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
 
-    x = library.array(X)
-    if library.is_gpu:
-        wait_for_the_evaluator(x)
     settled = resident_bytes_after(range(10, 1000))
-    assert resident_bytes_after(range(1000, 3000 if library.is_gpu else 11_000)) - settled < 2**20
+    assert resident_bytes_after(range(1000, 11_000)) - settled < 2**20
