@@ -5,6 +5,15 @@
 
 #define HUGE_LENGTH ((INT64_C(1) << 32) + 5)
 
+static void allow_huge_scans(void)
+{
+#ifdef __SANITIZE_ADDRESS__
+    test_skip("too slow under AddressSanitizer");
+#endif
+    if (test_is_quick())
+        test_skip("a huge count");
+}
+
 /* On the host, pages that are only read take no memory. */
 static test_array huge_zeros(const test_backend *backend)
 {
@@ -77,6 +86,7 @@ static void test_a_hit_is_found_past_32_bits(void **state)
 {
     static const int64_t lengths[] = {INT32_MAX, INT64_C(1) << 31, HUGE_LENGTH};
     const test_backend *backend = *state;
+    allow_huge_scans();
     test_array x = huge_zeros(backend);
     kernlet_kernel *kernel = test_compile(backend, "u8 x[]", NULL);
     kernlet_kernel *is_zero = test_compile(backend, "u8 x[]", "x == 0");
@@ -118,9 +128,7 @@ static void test_reductions_pass_32_bits(void **state)
         {KERNLET_OP_ARGMAX, true, true, "x", NULL, 0, HUGE_LENGTH - 1},
     };
     const test_backend *backend = *state;
-#ifdef __SANITIZE_ADDRESS__
-    test_skip("too slow under AddressSanitizer");
-#endif
+    allow_huge_scans();
     test_array x = huge_zeros(backend);
     const int64_t shape[] = {1, HUGE_LENGTH};
     const kernlet_arg input = test_view(x.data, 2, shape, NULL);
@@ -184,8 +192,7 @@ static void test_small_arrays_may_broadcast_past_32_bits(void **state)
 {
     enum { SIDE = 65600 };
     const test_backend *backend = *state;
-    if (test_is_quick())
-        test_skip("a huge count");
+    allow_huge_scans();
     kernlet_kernel *kernel = test_compile(backend, "u8 a[], u8 b[]", "a & b");
     test_array a = test_zeros(backend, SIDE, 0), b = test_zeros(backend, SIDE, 0);
     kernlet_arg args[] = {test_view(a.data, 2, (int64_t[]){SIDE, 1}, NULL),
