@@ -35,6 +35,7 @@ static test_backend open_backend(const char *device, kernlet_context_options opt
     test_backend backend = {device, strcmp(device, "cpu") != 0, NULL};
     kernlet_error error;
     options.size = sizeof options;
+    options.compile = KERNLET_COMPILE_WAIT;
     if (kernlet_open(device, &options, &backend.context, &error) != KERNLET_OK)
         fail_msg("%s", error.message);
     return backend;

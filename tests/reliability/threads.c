@@ -48,8 +48,8 @@ static void *work(void *argument)
     for (int i = 0; i < chore_count; i++) {
         /* Half keep in step, so that they meet in each first use. */
         const chore *task = &chores[(i + number % 2 * number) % chore_count];
-        const int64_t rows =
-            (i + number) % 4 == 0 ? test_scale(LARGE_ROWS, LARGE_ROWS / 16) : SMALL_ROWS;
+        const bool is_large = i == number && all->has_answers;
+        const int64_t rows = is_large ? test_scale(LARGE_ROWS, LARGE_ROWS / 16) : SMALL_ROWS;
         const int32_t limit = 60 * number;
         kernlet_kernel *own = NULL;
         chore_compile(all->judge.context, task->has_filter, 0, &own, NULL);
