@@ -1,7 +1,9 @@
 """The CPU back end against NumPy, numexpr and Numba, in wall time, on f32."""
 
 import functools
-from collections.abc import Callable
+import itertools
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -13,7 +15,7 @@ from harness import frameworks
 from harness.clocks import repeated, wall_time
 from harness.errors import WrongAnswer, require_equal
 from harness.library import Call
-from harness.operands import Array, Problem, dense, evaluate, size_label
+from harness.operands import Array, Problem, dense, evaluate, shape_label, size_label
 from harness.results import goal, must
 from harness.session import Case, Trial
 
@@ -33,12 +35,30 @@ EXPRESSIONS = (
     "tanh(a*x) + b",
     "a * x**y",
     "arctan2(y, x) * a",
+    "abs(x - y) + b",
+    "x / (a + exp(-y))",
+    "log1p(x) * arctan(y)",
 )
 IN_C = {
     "where(x > y, x - y, a*y)": "x > y ? x - y : a*y",
     "a * x**y": "a * pow(x, y)",
     "arctan2(y, x) * a": "atan2(y, x) * a",
+    "log1p(x) * arctan(y)": "log1p(x) * atan(y)",
 }
+# Of each operation: kernlet's expression and filter, and NumPy's quickest way.
+REDUCTIONS = (
+    ("count", "x > b", None, "count_nonzero(x > b, axis)"),
+    ("sum", "x", None, "x.sum(axis)"),
+    ("sum", "(x - y) * (x - y)", None, "square(x - y).sum(axis)"),
+    ("max", "x", None, "x.max(axis)"),
+    ("argmin", "abs(x - y)", None, "abs(x - y).argmin(axis)"),
+)
+SELECTIONS = (
+    ("where", "x > b", None, "flatnonzero(x > b)"),
+    ("select", "x", "x > 1.15f", "x[x > float32(1.15)]"),
+)
+SHORT_AXIS = 3
+SUM_TOLERANCE = 2**-20
 # The loops that Numba compiles. Its own where() would make an array of each scalar.
 MAP_LOOP = """
 def loop(xs, ys, a, b, out):
@@ -70,6 +90,10 @@ def _numexpr_call(expression: str, values: dict[str, Any], out: Array) -> Callab
     return lambda: numexpr.re_evaluate(local_dict=values)
 
 
+def _median(trial: Trial, work: Callable[[], object]) -> float:
+    return trial.session.median(repeated(lambda: wall_time(work)))
+
+
 def _random_values(count: int, seed: int) -> Array:
     return np.random.default_rng(seed).random(count, np.float32) + np.float32(0.25)
 
@@ -86,7 +110,7 @@ class CpuFind(Case):
 
         def time(find: Callable[[], object]) -> float:
             require_equal(find(), expected)
-            return trial.session.median(repeated(lambda: wall_time(find)))
+            return _median(trial, find)
 
         def time_kernlet(library: Path) -> float:
             call = Call(problem, [x.ctypes.data], 0)
@@ -131,7 +155,7 @@ class CpuMap(Case):
             result = work()
             if wrong := view.element.differs(out if result is None else result, exact).sum():
                 raise WrongAnswer(f"{wrong} elements are wrong")
-            return trial.session.median(repeated(lambda: wall_time(work)))
+            return _median(trial, work)
 
         def time_kernlet(library: Path) -> float:
             call = Call(problem, [x.ctypes.data, y.ctypes.data], out.ctypes.data)
@@ -150,6 +174,54 @@ class CpuMap(Case):
         trial.measure("NumPy", time_numpy)
         trial.measure("numexpr", lambda: time(_numexpr_call(self.expression, values, out)))
         trial.measure("Numba", lambda: time_numba(False), lambda: time_numba(True))
+
+
+@dataclass(frozen=True, kw_only=True)
+class CpuReduction(Case):
+    problem: Problem
+    in_numpy: str
+
+    def measure(self, trial: Trial) -> None:
+        problem, output = self.problem, self.problem.output or dense("i64", 1)
+        x, y = (_random_values(problem.count, seed).reshape(problem.shape) for seed in (0, 1))
+        values = {"x": x, "y": y, "b": np.float32(SCALARS["b"]), "axis": problem.axis}
+        wide = {"x": x.astype(float)} if problem.op == "sum" else {}
+        exact = evaluate(self.in_numpy, values | wide).ravel()
+
+        def time_kernlet(library: Path) -> float:
+            out = np.full(output.count, -1, output.element.dtype)
+            call = Call(problem, [x.ctypes.data, y.ctypes.data], out.ctypes.data)
+            run = trial.session.context(library, "cpu").runner(problem).bound(call)
+            run()
+            if problem.has_answer:
+                answer = call.host_answer.value
+                out = out[:answer] if problem.output else np.array([answer])
+            require_equal(out.shape, exact.shape)
+            if (abs(out - exact) > exact * (SUM_TOLERANCE if wide else 0)).any():
+                raise WrongAnswer("it differs from NumPy's")
+            return _median(trial, run)
+
+        code, names = compile(self.in_numpy, "<case>", "eval"), vars(np) | values
+        trial.measure_builds(time_kernlet, "cpu")
+        trial.measure("NumPy", lambda: _median(trial, lambda: eval(code, names)))
+
+
+def _reduction_cases(count: int, is_large: bool) -> Iterator[Case]:
+    side, long = math.isqrt(count), count // SHORT_AXIS
+    tables = ((side, side), (long, SHORT_AXIS)) if is_large else ()
+    layouts: list[tuple[tuple[int, ...], int | None]] = [((count,), None)]
+    layouts += itertools.product(tables, (0, 1))
+    for shape, axis in layouts:
+        view = dense("f32", *shape)
+        for op, text, keep, in_numpy in REDUCTIONS + (SELECTIONS if axis is None else ()):
+            name = f"{op} {keep or text}, {shape_label(view)}"
+            yield CpuReduction(
+                section=f"{SECTION}, reductions",
+                name=name if axis is None else f"{name}, axis {axis}",
+                targets=(goal(1, "NumPy"),),
+                problem=Problem(op, text, {"x": view, "y": view}, SCALARS, filter=keep, axis=axis),
+                in_numpy=in_numpy,
+            )
 
 
 def cases(random: Random | None) -> list[Case]:
@@ -172,4 +244,6 @@ def cases(random: Random | None) -> list[Case]:
         CpuFind(section=SECTION, name=name, targets=headline.targets, count=large),
         headline,
         *(map_case(e, about(count), 1) for e in EXPRESSIONS for count in (10**4, 10**5, 2 * 10**6)),
+        *_reduction_cases(about(10**5), is_large=False),
+        *_reduction_cases(about(2**23), is_large=True),
     ]

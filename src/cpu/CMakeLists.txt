@@ -1,7 +1,7 @@
 pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET sleef)
 
-kernlet_part(cpu blocks.c call.c code.c cpu.c evaluator.c isa.c isa_baseline.c map.c pool.c
-    reduce.c schedule.c search.c select.c tally.c workspace.c)
+kernlet_part(cpu blocks.c bundles.c call.c code.c cpu.c evaluator.c intake.c isa.c isa_baseline.c
+    map.c pool.c reduce.c schedule.c search.c select.c tally.c workspace.c)
 target_link_libraries(kernlet_cpu PUBLIC PkgConfig::SLEEF)
 
 # Without these, a loop with a square root or a choice between floats stays scalar.

@@ -53,6 +53,18 @@ void kl_evaluator_start(kl_evaluator *evaluator, const kl_schedule *schedule, ch
     run_steps(code->steps, code->steps + code->setup_count, slots, 1);
 }
 
+/*
+ * Fills a group with one of a view's elements. That also pads a partial group, whose stale lanes
+ * would be harmless but could be slow: subnormal, or outside a function's domain.
+ */
+static void repeat(char *group, const kl_view *view, intptr_t address)
+{
+    uint64_t bits = view->role == KL_ROLE_INDEX ? (uint64_t)address : 0;
+    if (view->role != KL_ROLE_INDEX)
+        memcpy(&bits, (const void *)address, (size_t)view->element_size);
+    kl_group_fill(group, bits, view->element_size);
+}
+
 /* Brings an input that cannot be used in place into its register. */
 static void fetch(kl_evaluator *evaluator, const kl_block *block, int32_t which, intptr_t address)
 {
@@ -67,16 +79,11 @@ static void fetch(kl_evaluator *evaluator, const kl_block *block, int32_t which,
 
     char *dense = register_of(evaluator, which);
     if (schedule->accesses[which] == KL_ACCESS_SAME) {
-        uint64_t bits = view->role == KL_ROLE_INDEX ? (uint64_t)address : 0;
-        if (view->role != KL_ROLE_INDEX)
-            memcpy(&bits, (const void *)address, (size_t)view->element_size);
-        kl_group_fill(dense, bits, view->element_size);
+        repeat(dense, view, address);
         return;
     }
-    /* Stale lanes past the end would be harmless, but could be slow: subnormal, or huge for sin. */
     if (block->count % KL_GROUP != 0)
-        kl_group_fill(dense + (block->count & -KL_GROUP) * view->element_size, 0,
-                      view->element_size);
+        repeat(dense + (block->count & -KL_GROUP) * view->element_size, view, address);
     kl_block_copy(schedule->code->isa, plan, block, view, dense);
 }
 
@@ -149,7 +156,7 @@ static void run_remainder(const kl_evaluator *evaluator, int64_t count)
         slots[i].data = register_of(evaluator, i);
         if (i < input_count) {
             const int32_t size = plan->views[i].element_size;
-            kl_group_fill(slots[i].data, 0, size);
+            repeat(slots[i].data, &plan->views[i], (intptr_t)evaluator->places[i]);
             memcpy(slots[i].data, (const void *)evaluator->places[i], (size_t)(count * size));
         }
     }

@@ -120,6 +120,7 @@ static void merge_positions(kl_partials lines, kl_partials others, int64_t count
 
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-macro-parentheses, misc-redundant-expression): types; and NaN != NaN. */
+/* NOLINTBEGIN(bugprone-signed-char-misuse, cert-str34-c): kl_i8 is a number. */
 
 #define BEATS(a, b) (!((a) <= (b)) & ((b) == (b)))
 
@@ -360,6 +361,7 @@ SPECIALISED void patch_search(kl_partials lines, kl_terms patch, int64_t at, int
 }
 DEFINE_DOWN(search, CHAIN)
 
+/* NOLINTEND(bugprone-signed-char-misuse, cert-str34-c) */
 /* NOLINTEND(bugprone-macro-parentheses, misc-redundant-expression) */
 /* clang-format on */
 

@@ -81,7 +81,7 @@ static void choose_steps(kl_schedule *schedule, const kl_plan *plan)
 static void adapt_to_main_memory(kl_schedule *schedule, const kl_plan *plan)
 {
     int64_t bytes = 0;
-    int32_t widest = 0;
+    int32_t widest = 1;
     int32_t dense_count = 0;
     for (int32_t i = 0; i < plan->view_count; i++) {
         if (schedule->accesses[i] == KL_ACCESS_DENSE) {

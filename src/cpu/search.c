@@ -5,7 +5,7 @@
 typedef struct search_call {
     kl_cpu_call base;
     kl_search search;
-    alignas(64) _Atomic int64_t nearest; /* The distance to the nearest match so far. */
+    _Atomic int64_t nearest; /* The distance to the nearest match so far. */
 } search_call;
 
 /* Turns a position into a distance from where the search begins, and back. */

@@ -22,7 +22,7 @@ typedef struct select_call {
     int32_t output_count;
     int32_t sizes[KERNLET_MAX_ARRAYS];
     int64_t stages_at[KERNLET_MAX_ARRAYS]; /* In a thread's scratch, which begins with offsets. */
-    alignas(64) _Atomic int64_t tasks_counted;
+    _Atomic int64_t tasks_counted;
     _Atomic int64_t kept; /* By those tasks. */
 } select_call;
 
@@ -147,7 +147,7 @@ static void cut_into_tasks(select_call *call, const kl_program *program)
         call->sizes[r] = kernlet_type_size(call->filter ? kl_result_type(program, r) : KERNLET_I64);
         element_bytes += call->sizes[r];
     }
-    const int64_t fitting = STAGE_BYTES / (element_bytes * blocking->box_count);
+    const int64_t fitting = STAGE_BYTES / kl_max(element_bytes * blocking->box_count, 1);
     call->base.task_blocks = kl_min(kl_max(fitting, 1), blocking->block_count);
     call->base.task_count = kl_divide_up(blocking->block_count, call->base.task_blocks);
 

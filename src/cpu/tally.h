@@ -27,7 +27,7 @@ static inline kl_partials kl_tally_partials(const kl_tallying *how, char *tally,
 void kl_tally_clear(const kl_tallying *how, char *tally, int64_t lines);
 void kl_tally_merge(const kl_tallying *how, char *tally, char *later, int64_t lines);
 
-/* Whether a search has a match, or an extreme a term, on every line. */
+/* Whether every line has a match for a search, or a term that an extreme's filter keeps. */
 bool kl_tally_has_positions(const kl_tallying *how, char *tally, int64_t lines);
 
 /*
