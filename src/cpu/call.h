@@ -19,11 +19,11 @@ typedef struct kl_cpu_call kl_cpu_call;
 /* Does tasks [first, end). Returns false if no later task is needed. */
 typedef bool kl_piece(kl_cpu_call *call, kl_evaluator *evaluator, int64_t first, int64_t end);
 
-/* Tasks are always begun in order. This says how many a thread takes at a time. */
+/* How threads take tasks. */
 typedef enum kl_pace {
-    KL_PACE_FREE,    /* Many at first, so that it streams far, and few at the end. */
-    KL_PACE_ABREAST, /* One, for tasks that wait for those before them. */
-    KL_PACE_PROBING  /* A few, and the caller takes the first few alone: they may be the last. */
+    KL_PACE_FREE,    /* In any order. */
+    KL_PACE_ABREAST, /* In order, one at a time, for tasks that wait for those before them. */
+    KL_PACE_PROBING  /* In order, and the caller takes the first few alone: they may be the last. */
 } kl_pace;
 
 struct kl_cpu_call {

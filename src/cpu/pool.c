@@ -20,7 +20,7 @@
 enum { SPIN_NANOSECONDS = 50000 };
 
 typedef struct pool_offer {
-    kl_task *task; /* NULL tells the worker to end. */
+    kl_pool_task *task; /* NULL tells the worker to end. */
     void *work;
 } pool_offer;
 
@@ -28,7 +28,8 @@ typedef struct pool_worker {
     alignas(64) _Atomic(const pool_offer *) reserved_by;
     _Atomic(const pool_offer *) offer;
     sem_t wake, done;
-    bool is_started; /* This and `thread` belong to whoever has reserved the worker. */
+    bool is_started; /* This and the rest belong to whoever has reserved the worker. */
+    int32_t seat;
     pthread_t thread;
 } pool_worker;
 
@@ -72,7 +73,7 @@ static void *serve(void *argument)
             continue;
         if (!offer->task)
             return NULL;
-        offer->task(offer->work);
+        offer->task(offer->work, worker->seat);
         sem_post(&worker->done);
     }
 }
@@ -130,7 +131,8 @@ static int32_t recruit(const kl_pool *pool, pool_crew *crew, int32_t wanted,
                        const pool_offer *offer)
 {
     int32_t seen = 0;
-    while (seen < pool->worker_count && wanted > 0) {
+    int32_t seated = 0;
+    while (seen < pool->worker_count && seated < wanted) {
         pool_worker *worker = &crew->workers[seen++];
         const pool_offer *nobody = NULL;
         if (!atomic_compare_exchange_strong(&worker->reserved_by, &nobody, offer))
@@ -139,19 +141,19 @@ static int32_t recruit(const kl_pool *pool, pool_crew *crew, int32_t wanted,
             atomic_store(&worker->reserved_by, NULL);
             break;
         }
+        worker->seat = ++seated;
         hand_over(worker, offer);
-        wanted--;
     }
     return seen;
 }
 
-void kl_pool_run(kl_pool *pool, int32_t helper_count, kl_task *own, kl_task *help, void *work)
+void kl_pool_run(kl_pool *pool, int32_t helper_count, kl_pool_task *task, void *work)
 {
-    const pool_offer offer = {help, work};
+    const pool_offer offer = {task, work};
     pool_crew *crew = helper_count > 0 ? current_crew(pool) : NULL;
     const int32_t seen = crew ? recruit(pool, crew, helper_count, &offer) : 0;
 
-    own(work);
+    task(work, 0);
 
     for (int32_t i = 0; i < seen; i++) {
         pool_worker *worker = &crew->workers[i];

@@ -13,12 +13,13 @@ kl_pool *kl_pool_create(int32_t worker_count);
 void kl_pool_destroy(kl_pool *pool);
 
 /* Takes pieces of the work until none is left. */
-typedef void kl_task(void *work);
+typedef void kl_pool_task(void *work, int32_t seat);
 
 /*
- * Calls `own(work)` on this thread, and `help(work)` on up to `helper_count` workers. Workers that
- * are busy, late or could not be started take no part. Returns when every call has returned.
+ * Calls the task on this thread in seat 0, and on up to `helper_count` workers in the seats after
+ * it. Workers that are busy, late or could not be started take no part. Returns when every call
+ * has.
  */
-void kl_pool_run(kl_pool *pool, int32_t helper_count, kl_task *own, kl_task *help, void *work);
+void kl_pool_run(kl_pool *pool, int32_t helper_count, kl_pool_task *task, void *work);
 
 #endif

@@ -51,20 +51,25 @@ typedef struct meeting {
     int expected;
     atomic_int arrived;
     atomic_int left;
+    atomic_int seats; /* A bit for each that was taken. */
     atomic_int open_to_signals;
 } meeting;
 
-static void host(void *work)
+static void host(meeting *met)
 {
-    meeting *met = work;
     const time_t deadline = time(NULL) + PATIENCE_SECONDS;
     while (met->arrived < met->expected && time(NULL) < deadline)
         sched_yield();
 }
 
-static void attend(void *work)
+static void attend(void *work, int32_t seat)
 {
     meeting *met = work;
+    met->seats |= 1 << seat;
+    if (seat == 0) {
+        host(met);
+        return;
+    }
     sigset_t blocked;
     pthread_sigmask(SIG_SETMASK, NULL, &blocked);
     met->open_to_signals += !sigismember(&blocked, SIGINT) || !sigismember(&blocked, SIGCHLD);
@@ -76,8 +81,8 @@ static void attend(void *work)
 static bool is_helped_by(kl_pool *pool, int32_t asked, int expected)
 {
     meeting met = {.expected = expected};
-    kl_pool_run(pool, asked, host, attend, &met);
-    return met.left == expected && met.open_to_signals == 0;
+    kl_pool_run(pool, asked, attend, &met);
+    return met.left == expected && met.seats == (2 << expected) - 1 && met.open_to_signals == 0;
 }
 
 static void test_workers_start_when_first_needed(void **state)
@@ -112,8 +117,9 @@ typedef struct tally {
     int counts[PIECES]; /* Not atomic: the pool orders each round after the one before. */
 } tally;
 
-static void count_pieces(void *work)
+static void count_pieces(void *work, int32_t seat)
 {
+    (void)seat;
     tally *counted = work;
     for (int piece; (piece = counted->next++) < PIECES;) {
         counted->counts[piece]++;
@@ -128,7 +134,7 @@ static void *call_repeatedly(void *pool)
     tally counted = {0};
     for (int round = 1; round <= ROUNDS; round++) {
         counted.next = 0;
-        kl_pool_run(pool, round % (WORKERS + 1), count_pieces, count_pieces, &counted);
+        kl_pool_run(pool, round % (WORKERS + 1), count_pieces, &counted);
         for (int piece = 0; piece < PIECES; piece++)
             if (counted.counts[piece] != round)
                 return pool;
