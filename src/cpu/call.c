@@ -6,8 +6,11 @@
 
 #include <errno.h>
 
-/* Amounts of work, in the units of kl_cpu_code.cost: about 30 to the nanosecond. */
-enum { THREAD_WORK = 200000 }; /* Repays bringing in one more thread. */
+/* Amounts of work, in the units of kl_cpu_code.cost: 30 to 60 to the nanosecond. */
+enum {
+    THREAD_WORK = 90000,  /* Repays bringing in one more thread that is awake, */
+    WAKING_WORK = 1300000 /* and one that is asleep. */
+};
 static const struct {
     int64_t least, most;
 } pieces[] = {
@@ -86,8 +89,6 @@ static void take_part(void *work, int32_t seat)
         visit_queues(shared, seat, shared->callers_evaluator);
         return;
     }
-    kl_float_state inherited; /* From the thread that started the worker, and never needed again. */
-    kl_float_state_enter(&inherited, shared->call->schedule.code->calls_library);
     kl_evaluator evaluator;
     kl_workspace *workspace = start_evaluator(shared->cpu, shared->call, &evaluator);
     if (!workspace)
@@ -106,6 +107,20 @@ static void fill_queues(shared_call *shared, int64_t first, int64_t threads)
     }
 }
 
+/*
+ * Workers stay awake between calls that follow closely. So the work of such a streak adds up, and
+ * once it would have repaid waking them they are woken.
+ */
+static int64_t extend_streak(kl_cpu *cpu, int64_t work)
+{
+    const bool goes_on =
+        kl_nanoseconds() - atomic_load(&cpu->streak_end) < KL_POOL_SPIN_NANOSECONDS;
+    const int64_t earlier = goes_on ? atomic_load(&cpu->streak_work) : 0;
+    const int64_t total = kl_min(earlier + work, (int64_t)cpu->threads * WAKING_WORK);
+    atomic_store_explicit(&cpu->streak_work, total, memory_order_relaxed);
+    return total;
+}
+
 static void run_tasks(kl_cpu *cpu, kl_cpu_call *call, kl_evaluator *evaluator)
 {
     if (call->task_count == 1 || cpu->threads == 1) {
@@ -113,26 +128,29 @@ static void run_tasks(kl_cpu *cpu, kl_cpu_call *call, kl_evaluator *evaluator)
         return;
     }
 
-    const int64_t work = call->schedule.block_cost * call->task_blocks;
+    const int64_t task_work = call->schedule.block_cost * call->task_blocks;
     shared_call shared;
     shared.cpu = cpu;
     shared.call = call;
     shared.callers_evaluator = evaluator;
-    shared.least_piece = kl_divide_up(pieces[call->pace].least, work);
-    shared.most_piece = kl_divide_up(pieces[call->pace].most, work);
+    shared.least_piece = kl_divide_up(pieces[call->pace].least, task_work);
+    shared.most_piece = kl_divide_up(pieces[call->pace].most, task_work);
     const int64_t done =
         call->pace == KL_PACE_PROBING ? kl_min(shared.most_piece, call->task_count) : 0;
     if (done > 0 && !call->run_piece(call, evaluator, 0, done))
         return;
 
-    const int64_t threads =
-        kl_min((call->task_count - done) / kl_divide_up(THREAD_WORK, work), cpu->threads);
-    if (threads <= 1) {
+    const int64_t left = call->task_count - done;
+    const int64_t work = kl_min(left, INT32_MAX) * kl_min(task_work, INT32_MAX);
+    const int64_t useful = kl_min(left, work / THREAD_WORK);
+    if (useful <= 1) {
         call->run_piece(call, evaluator, done, call->task_count);
         return;
     }
+    const int64_t threads = kl_max(kl_min(useful, extend_streak(cpu, work) / WAKING_WORK), 1);
     fill_queues(&shared, done, threads);
     kl_pool_run(cpu->pool, (int32_t)threads - 1, take_part, &shared);
+    atomic_store_explicit(&cpu->streak_end, kl_nanoseconds(), memory_order_relaxed);
 }
 
 kernlet_status kl_cpu_share(kl_cpu *cpu, kl_cpu_call *call, kernlet_error *error)

@@ -12,6 +12,8 @@ struct kl_cpu {
     kl_workspaces workspaces;
     kl_pool *pool;
     int32_t threads;
+    /* Of the latest calls that followed one another closely: their work, and when they ended. */
+    _Atomic int64_t streak_work, streak_end;
 };
 
 typedef struct kl_cpu_call kl_cpu_call;

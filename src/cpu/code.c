@@ -213,10 +213,12 @@ static void free_operands(code_builder *builder, int32_t index)
     }
 }
 
-/* A math function is a call for each vector, which its GPU cost does not show. */
+/* A math function is a call for each vector, but the rare cases in its GPU cost are not run. */
 static int64_t cost_of(kl_opcode opcode)
 {
-    return kl_opcodes[opcode].cost + (kl_is_math_function(opcode) ? 20 : 0);
+    const kl_opcode_info *info = &kl_opcodes[opcode];
+    return kl_is_math_function(opcode) ? 3 * kernlet_type_size(info->type) + info->cost / 4
+                                       : info->cost;
 }
 
 static void add_body(code_builder *builder)

@@ -7,6 +7,7 @@
 #include "base/util.h"
 
 #include <errno.h>
+#include <fenv.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -15,9 +16,6 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-/* About what it costs to sleep and be woken. Calls in a loop then find their workers awake. */
-enum { SPIN_NANOSECONDS = 50000 };
 
 typedef struct pool_offer {
     kl_pool_task *task; /* NULL tells the worker to end. */
@@ -47,7 +45,7 @@ struct kl_pool {
 
 static void await(sem_t *semaphore)
 {
-    const int64_t deadline = kl_nanoseconds() + SPIN_NANOSECONDS;
+    const int64_t deadline = kl_nanoseconds() + KL_POOL_SPIN_NANOSECONDS;
     do {
         if (sem_trywait(semaphore) == 0)
             return;
@@ -66,6 +64,7 @@ static void *serve(void *argument)
 {
     pool_worker *worker = argument;
     pthread_setname_np(pthread_self(), "kernlet");
+    fesetenv(FE_DFL_ENV); /* In place of what it inherited from the thread that started it. */
     for (;;) {
         await(&worker->wake);
         const pool_offer *offer = atomic_exchange(&worker->offer, NULL);

@@ -4,6 +4,9 @@
 
 #include <stdint.h>
 
+/* A worker stays awake this long after a task: about what it costs to sleep and be woken. */
+enum { KL_POOL_SPIN_NANOSECONDS = 50000 };
+
 typedef struct kl_pool kl_pool;
 
 /* Starts no thread yet. NULL if memory ran out. */

@@ -1,5 +1,5 @@
 kernlet_test(cpu_pool SOURCES test_pool.c ${PROJECT_SOURCE_DIR}/src/cpu/pool.c
-    LIBRARIES kernlet_base)
+    LIBRARIES kernlet_base m)
 target_link_options(test_cpu_pool PRIVATE LINKER:--wrap=pthread_create)
 
 kernlet_test(cpu_loops SOURCES test_loops.c ../support/random.c
