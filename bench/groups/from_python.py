@@ -167,6 +167,9 @@ class CountCall(Question):
 class SelectCall(PythonCase):
     """Until a new array of the right length is complete."""
 
+    def formula(self, kernlet: Any, condition: str) -> Formula:
+        return lambda x: kernlet.select("x", x=x, filter=condition, compile="wait")
+
     def compare(self, trial: Trial) -> None:
         gpu, limit = trial.session.gpu, float(self.problem.scalars["t"])
         reduce.fill(gpu, self.problem)
@@ -187,8 +190,7 @@ class SelectCall(PythonCase):
             return checker.checked(time_and_store)
 
         def time_kernlet(kernlet: Any, wrap: Wrap) -> float:
-            text = f"x > {limit}"
-            return time(lambda x: kernlet.select("x", x=x, filter=text, compile="wait"), wrap)
+            return time(self.formula(kernlet, f"x > {limit}"), wrap)
 
         def peer(wrap: Wrap) -> Callable[[], float]:
             return lambda: time(lambda x: x[x > limit], wrap)
@@ -196,6 +198,13 @@ class SelectCall(PythonCase):
         self.measure_kernlet(trial, time_kernlet)
         for name, wrap in ARRAY_KINDS.items():
             self.measure_peer(trial, name, peer(wrap))
+
+
+class FirstSelectCall(SelectCall):
+    """A new kernel each time, which has no earlier call to size its output by."""
+
+    def formula(self, kernlet: Any, condition: str) -> Formula:
+        return lambda x: kernlet.compile("f32 x[]", filter=condition, compile="wait").select(x)
 
 
 class ForcesCall(PythonCase):
@@ -242,6 +251,8 @@ def cases(random: Random | None) -> list[Case]:
         targets = must(speed, *PEERS), goal(1, AS_MINIMUM)
         found += rows(FindCall, "find", find.over(x), " half", *targets)
     found += rows(CountCall, "count", reduce.over("count", large), "", must(1.2, *PEERS))
-    found += rows(SelectCall, "select", reduce.over("select", large), " 10%", must(3, *ARRAY_KINDS))
+    tenth = reduce.over("select", large)
+    found += rows(SelectCall, "select", tenth, " 10%", must(3, *ARRAY_KINDS))
+    found += rows(FirstSelectCall, "select", tenth, " 10%, first call", goal(3, *ARRAY_KINDS))
     forces = nbody.problem_for(vector(nbody.BODIES).count, "fast")
     return found + rows(ForcesCall, "n-body forces", forces, " fast", *nbody.AS_FAST_AS_TORCH)
