@@ -66,7 +66,7 @@ static void *forget(void *block)
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parts of declarations. */
 #define DECLARE(result, name, parameters)                                                          \
     result __real_##name parameters;                                                               \
-    result __wrap_##name parameters
+    __attribute__((visibility("default"))) result __wrap_##name parameters
 
 #define ALLOCATOR(name, parameters, arguments)                                                     \
     DECLARE(void *, name, parameters)                                                              \
