@@ -119,6 +119,14 @@ static void stream(uintptr_t to, const char *from, int64_t bytes)
     memcpy((void *)to, from, (size_t)bytes);
 }
 
+/* Asks for the bytes a page further on. A prefetch past the end of an array cannot fault. */
+static void prefetch(uintptr_t from, int64_t bytes)
+{
+    enum { AHEAD = 4096 };
+    for (int64_t at = 0; at < bytes; at += KL_CACHE_LINE)
+        __builtin_prefetch((const void *)(from + AHEAD + at));
+}
+
 static void run_body(const kl_evaluator *evaluator, int64_t groups)
 {
     const kl_cpu_code *code = evaluator->schedule->code;
@@ -134,6 +142,8 @@ static void run_strip(kl_evaluator *evaluator, int64_t groups)
     for (int32_t i = 0; i < schedule->code->first_constant; i++) {
         kl_lanes *slot = &evaluator->slots[i];
         const int64_t bytes = groups * slot->step;
+        if (schedule->prefetches && schedule->accesses[i] == KL_ACCESS_DENSE)
+            prefetch(evaluator->places[i], bytes);
         if (schedule->accesses[i] == KL_ACCESS_STREAMED)
             stream(evaluator->places[i], slot->data, bytes);
         else

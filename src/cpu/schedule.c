@@ -9,19 +9,18 @@
 enum { SHORT_BLOCK = 512, LONG_BLOCK = 4096, TILE = 7680 };
 
 enum {
-    CACHE_LINE = 64,
-    STAGGER = 9 * CACHE_LINE, /* Keeps registers out of each other's cache sets. */
-    L1_BYTES = 24 << 10,      /* A block's registers should fit this, */
-    L2_BYTES = 256 << 10,     /* and at worst this. */
-    UNCACHED_BYTES = 32 << 20 /* Operands that add up to this come from main memory. */
+    STAGGER = 9 * KL_CACHE_LINE, /* Keeps registers out of each other's cache sets. */
+    L1_BYTES = 24 << 10,         /* A block's registers should fit this, */
+    L2_BYTES = 256 << 10,        /* and at worst this. */
+    UNCACHED_BYTES = 32 << 20    /* Operands that add up to this come from main memory. */
 };
 
 /*
  * The processor prefetches an array only while it is being read. So that all of them keep flowing
- * from main memory, a short program visits each in turn for this many bytes. On Zen 3, a*x + y ran
- * a third slower with 4,096.
+ * from main memory, a short program visits each in turn for this many bytes, and asks for more.
+ * On Zen 5, a*x + y took half as long again in whole blocks, and count(x > t) two fifths.
  */
-enum { STRIP_BYTES = 512, SHORT_PROGRAM_COST = 24 };
+enum { STRIP_BYTES = 1024, SHORT_PROGRAM_COST = 24 };
 
 /* The longest block, from `longest` down to `shortest`, that stays within `bytes`. */
 static int64_t fit_block(int64_t longest, int64_t shortest, int64_t element_bytes, int64_t bytes)
@@ -82,15 +81,15 @@ static void adapt_to_main_memory(kl_schedule *schedule, const kl_plan *plan)
 {
     int64_t bytes = 0;
     int32_t widest = 1;
-    int32_t dense_count = 0;
     for (int32_t i = 0; i < plan->view_count; i++) {
         if (schedule->accesses[i] == KL_ACCESS_DENSE) {
             bytes += plan->views[i].high - plan->views[i].low;
             widest = (int32_t)kl_max(widest, plan->views[i].element_size);
-            dense_count++;
         }
     }
-    if (bytes < UNCACHED_BYTES || dense_count < 2 || schedule->code->cost > SHORT_PROGRAM_COST)
+    schedule->prefetches = bytes >= UNCACHED_BYTES && schedule->code->cost <= SHORT_PROGRAM_COST &&
+                           !schedule->code->calls_library;
+    if (!schedule->prefetches)
         return;
 
     schedule->strip_groups = kl_max(STRIP_BYTES / KL_GROUP / widest, 4);
@@ -107,9 +106,10 @@ static void lay_out_workspace(kl_schedule *schedule, int64_t register_count)
     const kl_cpu_code *code = schedule->code;
     const int64_t invariant_count = code->first_register - code->first_invariant;
     const int64_t bytes = kl_round_up(schedule->blocking.box_count, KL_GROUP) * code->widest;
-    schedule->invariants_at = kl_round_up(code->slot_count * (int64_t)sizeof(kl_lanes), CACHE_LINE);
+    schedule->invariants_at =
+        kl_round_up(code->slot_count * (int64_t)sizeof(kl_lanes), KL_CACHE_LINE);
     schedule->registers_at = schedule->invariants_at + invariant_count * (int64_t)sizeof(kl_group);
-    schedule->register_bytes = kl_round_up(bytes, CACHE_LINE) + (bytes > STAGGER ? STAGGER : 0);
+    schedule->register_bytes = kl_round_up(bytes, KL_CACHE_LINE) + (bytes > STAGGER ? STAGGER : 0);
     schedule->workspace_bytes =
         (size_t)(schedule->registers_at + register_count * schedule->register_bytes);
 }

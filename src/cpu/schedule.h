@@ -5,6 +5,8 @@
 #include "cpu/blocks.h"
 #include "cpu/code.h"
 
+enum { KL_CACHE_LINE = 64 };
+
 /* The call's threads share this and never change it. */
 typedef struct kl_schedule {
     const kl_cpu_code *code;
@@ -14,6 +16,7 @@ typedef struct kl_schedule {
     int32_t step_count;                    /* The code's, less any echoes that are not needed. */
     int32_t result_slots[KL_MAX_OPERANDS]; /* Its own, or the input's that it would echo. */
     int64_t strip_groups;                  /* How much of a block each pass of the steps covers. */
+    bool prefetches;                       /* The dense views, after each pass. */
     int64_t block_cost;                    /* In the units of kl_cpu_code.cost. */
 
     /* A thread's workspace holds the slots, the invariants and then the registers. In bytes: */
