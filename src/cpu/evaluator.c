@@ -119,12 +119,16 @@ static void stream(uintptr_t to, const char *from, int64_t bytes)
     memcpy((void *)to, from, (size_t)bytes);
 }
 
-/* Asks for the bytes a page further on. A prefetch past the end of an array cannot fault. */
-static void prefetch(uintptr_t from, int64_t bytes)
+/* Asks for a later part of a view. A prefetch past the end of an array cannot fault. */
+static void prefetch(const kl_evaluator *evaluator, int32_t which, int64_t bytes)
 {
-    enum { AHEAD = 4096 };
+    enum { PAGE = 4096 };
+    const kl_blocking *blocking = &evaluator->schedule->blocking;
+    const int64_t ahead = evaluator->schedule->walks_down
+                              ? blocking->box[0] * blocking->plan->views[which].strides[0]
+                              : PAGE;
     for (int64_t at = 0; at < bytes; at += KL_CACHE_LINE)
-        __builtin_prefetch((const void *)(from + AHEAD + at));
+        __builtin_prefetch((const void *)(evaluator->places[which] + ahead + at));
 }
 
 static void run_body(const kl_evaluator *evaluator, int64_t groups)
@@ -143,7 +147,7 @@ static void run_strip(kl_evaluator *evaluator, int64_t groups)
         kl_lanes *slot = &evaluator->slots[i];
         const int64_t bytes = groups * slot->step;
         if (schedule->prefetches && schedule->accesses[i] == KL_ACCESS_DENSE)
-            prefetch(evaluator->places[i], bytes);
+            prefetch(evaluator, i, bytes);
         if (schedule->accesses[i] == KL_ACCESS_STREAMED)
             stream(evaluator->places[i], slot->data, bytes);
         else

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fenv.h>
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdalign.h>
@@ -16,6 +17,8 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+enum { NO_CORE = -1 }; /* Also what sched_getcpu() gives if it fails. */
 
 typedef struct pool_offer {
     kl_pool_task *task; /* NULL tells the worker to end. */
@@ -25,6 +28,7 @@ typedef struct pool_offer {
 typedef struct pool_worker {
     alignas(64) _Atomic(const pool_offer *) reserved_by;
     _Atomic(const pool_offer *) offer;
+    atomic_int core; /* On which it last woke. */
     sem_t wake, done;
     bool is_started; /* This and the rest belong to whoever has reserved the worker. */
     int32_t seat;
@@ -43,13 +47,17 @@ struct kl_pool {
     _Atomic(pool_crew *) crew;
 };
 
-static void await(sem_t *semaphore)
+/* An idle worker yields its core to any thread that wants it. A caller would lose a time slice. */
+static void await(sem_t *semaphore, bool yields)
 {
     const int64_t deadline = kl_nanoseconds() + KL_POOL_SPIN_NANOSECONDS;
     do {
         if (sem_trywait(semaphore) == 0)
             return;
-        kl_relax();
+        if (yields)
+            sched_yield();
+        else
+            kl_relax();
     } while (kl_nanoseconds() < deadline);
 
     /* A caller that was cancelled here would leave workers using its stack. */
@@ -66,7 +74,8 @@ static void *serve(void *argument)
     pthread_setname_np(pthread_self(), "kernlet");
     fesetenv(FE_DFL_ENV); /* In place of what it inherited from the thread that started it. */
     for (;;) {
-        await(&worker->wake);
+        await(&worker->wake, true);
+        atomic_store_explicit(&worker->core, sched_getcpu(), memory_order_relaxed);
         const pool_offer *offer = atomic_exchange(&worker->offer, NULL);
         if (!offer)
             continue;
@@ -94,6 +103,22 @@ static bool start(pool_worker *worker)
     return worker->is_started;
 }
 
+/*
+ * The kernel often wakes a thread on the core of its waker, above all in a virtual machine, and
+ * takes milliseconds to part them. A worker found there is given the caller's other cores.
+ */
+static void keep_apart(pool_worker *worker)
+{
+    const int core = sched_getcpu();
+    cpu_set_t others;
+    if (core == NO_CORE || atomic_load(&worker->core) != core ||
+        sched_getaffinity(0, sizeof others, &others) != 0)
+        return;
+    CPU_CLR(core, &others);
+    if (CPU_COUNT(&others) > 0)
+        pthread_setaffinity_np(worker->thread, sizeof others, &others);
+}
+
 static void hand_over(pool_worker *worker, const pool_offer *offer)
 {
     atomic_store(&worker->offer, offer);
@@ -115,7 +140,7 @@ static pool_crew *current_crew(kl_pool *pool)
     crew->process = process;
     crew->inherited = known;
     for (int32_t i = 0; i < pool->worker_count; i++) {
-        crew->workers[i] = (pool_worker){0};
+        crew->workers[i] = (pool_worker){.core = NO_CORE};
         sem_init(&crew->workers[i].wake, 0, 0);
         sem_init(&crew->workers[i].done, 0, 0);
     }
@@ -140,6 +165,7 @@ static int32_t recruit(const kl_pool *pool, pool_crew *crew, int32_t wanted,
             atomic_store(&worker->reserved_by, NULL);
             break;
         }
+        keep_apart(worker);
         worker->seat = ++seated;
         hand_over(worker, offer);
     }
@@ -159,7 +185,7 @@ void kl_pool_run(kl_pool *pool, int32_t helper_count, kl_pool_task *task, void *
         if (atomic_load(&worker->reserved_by) != &offer)
             continue;
         if (!atomic_exchange(&worker->offer, NULL))
-            await(&worker->done);
+            await(&worker->done, false);
         atomic_store(&worker->reserved_by, NULL);
     }
 }

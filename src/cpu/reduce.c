@@ -139,6 +139,7 @@ kernlet_status kl_cpu_reduce(kl_cpu *cpu, kl_cpu_code *code, const kl_job *job,
     kl_tallying_choose(&call.tallying, code, reduction, call.bundles.most_lines);
     kl_intake_choose(&call.intake, &call.base.schedule, &call.bundles, &call.tallying);
     call.base.scratch_bytes = call.intake.scratch_bytes;
+    call.base.schedule.walks_down = call.bundles.direction == KL_DOWN_COLUMNS;
     call.totals = totals;
     atomic_init(&call.is_empty, false);
     KL_TRY(cut_into_spans(&call, error));

@@ -122,6 +122,7 @@ void kl_schedule_choose(kl_schedule *schedule, const kl_cpu_code *code, const kl
     const int64_t block = fit_block(LONG_BLOCK, SHORT_BLOCK, code->element_bytes, L1_BYTES);
 
     schedule->code = code;
+    schedule->walks_down = false;
     schedule->uniforms = job->uniforms;
     schedule->strip_groups = block / KL_GROUP;
     kl_blocking_choose(&schedule->blocking, job->plan, cut, kl_min(block, tile), tile);

@@ -17,7 +17,8 @@ typedef struct kl_schedule {
     int32_t result_slots[KL_MAX_OPERANDS]; /* Its own, or the input's that it would echo. */
     int64_t strip_groups;                  /* How much of a block each pass of the steps covers. */
     bool prefetches;                       /* The dense views, after each pass. */
-    int64_t block_cost;                    /* In the units of kl_cpu_code.cost. */
+    bool walks_down;    /* The operation sets this if its next block lies along the first axis. */
+    int64_t block_cost; /* In the units of kl_cpu_code.cost. */
 
     /* A thread's workspace holds the slots, the invariants and then the registers. In bytes: */
     int64_t invariants_at, registers_at, register_bytes;
