@@ -2,11 +2,15 @@
 
 typedef unsigned long long kl_bits;
 
+#define KL_METHOD __device__ __forceinline__
+#define KL_PASS (KL_THREADS * KL_WIDTH)
+#define KL_TILE (KL_PASS * KL_UNROLL)
+
+extern __shared__ __align__(16) char kl_shared[];
+
 /* Element j is at byte j * SIZE of the words. */
 template <int SIZE>
-struct kl_chunk : kl_window<SIZE * KL_WIDTH> {
-    unsigned pending; /* What is left to do once it is loaded: an access, plus a misalignment. */
-};
+using kl_chunk = kl_window<SIZE * KL_WIDTH>;
 
 template <int SIZE>
 KL_DEVICE kl_bits kl_get(const unsigned *words, int j)
@@ -28,6 +32,22 @@ KL_DEVICE void kl_put(unsigned *words, int j, kl_bits bits)
         word = __byte_perm(word, (unsigned)bits, byte == 1 ? 0x40 : byte == 2 ? 0x5410 : 0x4210);
     if (SIZE == 8)
         words[2 * j + 1] = (unsigned)(bits >> 32);
+}
+
+template <typename T>
+KL_DEVICE kl_bits kl_bits_of(T value)
+{
+    kl_bits bits = 0;
+    memcpy(&bits, &value, sizeof value);
+    return bits;
+}
+
+template <typename T>
+KL_DEVICE T kl_from_bits(kl_bits bits)
+{
+    T value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
 }
 
 KL_DEVICE char *kl_global(long long address) { return (char *)__cvta_global_to_generic(address); }
@@ -65,6 +85,25 @@ KL_DEVICE void kl_write_element(char *address, kl_bits bits)
         *(kl_bits *)address = bits;
 }
 
+/* Writes one element of any size at any byte address. */
+KL_DEVICE void kl_store(long long address, int size, kl_bits bits)
+{
+    char *bytes = kl_global(address);
+    if (address & (size - 1)) {
+#pragma unroll 1
+        for (int i = 0; i < size; i++, bits >>= 8)
+            kl_write_element<1>(bytes + i, bits);
+    } else if (size == 4) {
+        kl_write_element<4>(bytes, bits);
+    } else if (size == 8) {
+        kl_write_element<8>(bytes, bits);
+    } else if (size == 2) {
+        kl_write_element<2>(bytes, bits);
+    } else {
+        kl_write_element<1>(bytes, bits);
+    }
+}
+
 /* The compiler would split a plain store, to share a word of it with a narrow store nearby. */
 template <int BYTES>
 KL_DEVICE void kl_write_aligned(char *address, const unsigned *words)
@@ -82,29 +121,16 @@ KL_DEVICE void kl_write_aligned(char *address, const unsigned *words)
 
 enum kl_kind {
     KL_ARRAY,
-    KL_LEADER, /* The first array of a kernel with no outputs: the flat variant aligns its chunks.
-                */
+    KL_LEADER, /* The input whose chunks the flat variant aligns, if it aligns no output's. */
     KL_INDEX   /* Its elements are their own addresses. */
 };
 
-template <int SIZE, kl_kind KIND>
-KL_DEVICE kl_bits kl_element_at(long long address)
-{
-    return KIND == KL_INDEX ? address : kl_read_element<SIZE>(kl_global(address));
-}
-
-/* The misalignment that all the chunks of a dense array share. */
-template <int SIZE>
-KL_DEVICE unsigned kl_shift_of(const kl_walk &walk, const kl_array &array)
-{
-    return kl_misalignment<SIZE * KL_WIDTH>((const char *)array.origin - walk.head * SIZE);
-}
-
-/* One thread's chunks of one array. */
+/* One thread's chunks of one array, and what a walk must remember about them. */
 template <int SIZE, kl_kind KIND = KL_ARRAY>
 struct kl_chunks {
     kl_chunk<SIZE> at[KL_UNROLL];
-    int staged;
+    unsigned pending;
+    long long origin;
 };
 
 /* A bit for each element of a thread's chunks, in rising order of position. */
@@ -114,7 +140,8 @@ typedef kl_bits kl_mask;
 typedef unsigned kl_mask;
 #endif
 
-enum { KL_PASS = KL_THREADS * KL_WIDTH, KL_TILE = KL_PASS * KL_UNROLL };
+/* For a count of at least 1. */
+KL_DEVICE kl_mask kl_first_bits(int count) { return (kl_mask)-1 >> (sizeof(kl_mask) * 8 - count); }
 
 #if !KL_IS_TILED
 /* No position of this tile, or of those beyond it, comes before the bound in that direction. */
@@ -123,3 +150,31 @@ KL_DEVICE long long kl_tile_bound(const kl_walk &walk, long long tile, bool back
     return (tile + backward) * KL_TILE - walk.head;
 }
 #endif
+
+/* Threads that reduce the same lines, as do the teams of that number over blockIdx.y. */
+typedef struct kl_team {
+    int first_bit, end_bit; /* Of a thread's number, the bits that tell members apart. */
+    int number, member;
+} kl_team;
+
+typedef struct kl_arrays {
+    kl_array at[KL_ARRAY_COUNT];
+} kl_arrays;
+
+/* The arguments that every kernel has. */
+typedef struct kl_work {
+    const kl_walk &walk;
+    const kl_arrays &arrays;
+    const kl_uniforms &uniforms;
+} kl_work;
+
+#define KL_KERNEL extern "C" __global__ void __launch_bounds__(KL_MAX_THREADS, KL_MIN_BLOCKS)
+#define KL_ARGUMENT(type) const __grid_constant__ type
+#define KL_WORK                                                                                    \
+    KL_ARGUMENT(kl_walk) walk, KL_ARGUMENT(kl_arrays) arrays, KL_ARGUMENT(kl_uniforms) uniforms
+
+/* For KL_VALUES: chunks in which a thread keeps its results. */
+#define KL_DECLARE_KEPT(n, type) kl_chunks<sizeof(type)> kept##n;
+#define KL_KEEP(n, type)                                                                           \
+    kl_put<sizeof(type)>(kept##n.at[bit / KL_WIDTH].words, bit % KL_WIDTH,                         \
+                         kl_bits_of<type>(results.out##n));

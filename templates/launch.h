@@ -7,12 +7,19 @@
 #ifndef KL_LAUNCH_H
 #define KL_LAUNCH_H
 
-enum { KL_MAX_PERIODS = 7 };
+enum {
+    KL_MAX_PERIODS = 7,
+    KL_AXIS_STRIDE = KL_MAX_PERIODS - 1, /* Lines have a period less, so this jump is spare. */
+    KL_FAR = 1 << 15                     /* More positions than a tile has. */
+};
 
-/* position / divisor, for any position below 2^63, is (high half of position * magic) >> shift. */
+/* position / length, for any position below 2^63, is (high half of position * magic) >> shift. */
 typedef struct kl_period {
     long long length;
     unsigned long long magic;
+    unsigned near_magic; /* The same in 32 bits, for `near` and distances within a tile. */
+    unsigned short near; /* The length, or KL_FAR if that is less. */
+    unsigned char shift;
 } kl_period;
 
 /*
@@ -31,8 +38,12 @@ typedef struct kl_array {
     unsigned short wraps;  /* Bit j is set if the shortest period with a jump divides j. */
     unsigned char jumping; /* Bit k is set if jumps[k] is not 0. */
     unsigned char access;  /* KL_ACCESS_*. */
-    unsigned stage;        /* Under KL_ACCESS_STAGED: its offset in shared memory. */
+    unsigned short stage;  /* Its offset in shared memory, if it passes through there. */
+    unsigned char size;    /* Of an element; 0 for an index. */
+    unsigned char format;  /* Of a reduction's output: fraction bits, or a KL_FORMAT_*. */
 } kl_array;
+
+enum { KL_FORMAT_F16 = 128, KL_FORMAT_BF16 };
 
 /* How a chunk that lies within one row is read. */
 enum {
@@ -41,7 +52,7 @@ enum {
     KL_ACCESS_REPEATED = 32, /* One element serves the whole chunk. */
     KL_ACCESS_GATHERED = 64, /* Element by element. */
     KL_ACCESS_STAGED = 128,  /* Transposed through shared memory. */
-    KL_ACCESS_UNALIGNED = 1  /* Byte by byte; only the general variant meets it. */
+    KL_ACCESS_UNALIGNED = 1  /* Byte by byte. */
 };
 
 /* The tiled variant cuts the positions into lines, and takes a piece of each of `height` lines. */
@@ -53,42 +64,97 @@ typedef struct kl_tiling {
     unsigned short columns;  /* How many columns the block stages at a time. */
     unsigned short chunks;   /* Chunks of a line in one tile. */
     unsigned char is_ragged; /* Lines begin at different places within a chunk. */
-    unsigned char across_shift;
     unsigned height_magic, width_magic; /* 2^20 / divisor, rounded up. */
 } kl_tiling;
 
+/*
+ * In a reduction along an axis, positions number the lines. A bundle is what one thread reduces:
+ * a line in the along variant, and KL_WIDTH lines of one row in the across variant.
+ */
+typedef struct kl_axis {
+    long long length;
+    long long bundles;
+    long long row;           /* Lines in the innermost of the other dimensions, */
+    kl_period row_bundles;   /* and the bundles that they make. */
+    unsigned char lane_bits; /* The low bits of a thread's number, which count along a chunk. */
+    unsigned char is_spread; /* Adjacent threads take adjacent elements, and not adjacent chunks. */
+    unsigned char is_steady; /* Each input has aligned chunks, or is constant along the axis. */
+} kl_axis;
+
 typedef struct kl_walk {
     long long count;
+    long long tiles;
     long long body_end; /* In the flat variant, the positions from here on are read singly. */
     int head; /* Chunks begin this many positions early, which aligns the leading array's. */
+    union {
+        kl_tiling tiling;
+        kl_axis axis;
+    };
     kl_period periods[KL_MAX_PERIODS];
-    unsigned char shifts[KL_MAX_PERIODS];
-    kl_tiling tiling;
 } kl_walk;
 
-/*
- * A search looks for the highest rank: count - position, or position + 1 when it goes backward.
- * So 0 means that nothing was found, and zeroed memory is ready for use.
- */
+/* Device memory of one launch. It is zero at the start, and the last block leaves it so. */
 typedef struct kl_scratch {
     unsigned long long best;
     unsigned long long apart[15]; /* Keeps the polled word off the counter's cache line. */
     unsigned finished;
 } kl_scratch;
 
+enum { KL_COUNTERS = 4096, KL_MAX_MAIL = 512 };
+
+/* More of the same, for kernels whose blocks exchange results. Only the counters are zero. */
+typedef struct kl_pinboard {
+    unsigned counters[KL_COUNTERS];
+    unsigned long long partials[((2 << 20) - KL_COUNTERS * 4) / 8];
+} kl_pinboard;
+
+/* Mapped host memory, through which a launch answers without a copy or a synchronisation. */
+typedef struct kl_mailbox {
+    unsigned long long words[KL_MAX_MAIL];
+    unsigned long long ticket; /* Of the latest launch that has ended. */
+    unsigned long long is_empty; /* A filter left an extreme with no elements. */
+    unsigned long long count;    /* Of a selection. */
+} kl_mailbox;
+
+typedef struct kl_receipt {
+    kl_scratch *scratch;
+    kl_mailbox *mailbox;
+    unsigned long long ticket;
+} kl_receipt;
+
 enum { KL_REPORT_POSITION, KL_REPORT_FOUND, KL_REPORT_NOT_FOUND };
 
-typedef struct kl_quest {
-    long long tiles;
-    kl_scratch *scratch; /* NULL: each block mails its own rank, and the host picks the best. */
-    unsigned long long *mail; /* Host memory, which receives rank + 1 once nothing more is read. */
-    long long *answer;        /* Optional device memory, which receives the report. */
-    unsigned short scouts;    /* Blocks past these first hold back for `patience` cycles. */
-    unsigned short patience;
+/* A search looks for the highest rank: count - position, or position + 1 backward. 0 is none. */
+typedef struct kl_question {
     unsigned char report;
     unsigned char wanted;
     unsigned char backward;
+} kl_question;
+
+/* For the host, a search mails rank + 1 once nothing more is read, and no ticket. */
+typedef struct kl_quest {
+    kl_receipt receipt;    /* Without scratch, each block mails its rank, and the host picks. */
+    long long *answer;     /* Optional device memory, which receives the report. */
+    unsigned short scouts; /* Blocks past these first hold back for `patience` cycles. */
+    unsigned short patience;
+    kl_question question;
 } kl_quest;
+
+typedef struct kl_tally {
+    kl_receipt receipt; /* Without scratch, no one awaits the launch. */
+    kl_pinboard *pinboard;
+    kl_question question;
+    unsigned char reducer; /* Its place in KL_REDUCERS. */
+    unsigned char gives_position;
+    unsigned char is_reversed;
+} kl_tally;
+
+typedef struct kl_picking {
+    kl_receipt receipt;
+    kl_pinboard *pinboard;
+    long long *count;
+    long long capacity;
+} kl_picking;
 
 #ifdef __CUDACC__
 #define KL_BOTH_SIDES static __device__ __forceinline__

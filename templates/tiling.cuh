@@ -7,47 +7,37 @@
  * the line before, and ragged lines need one more chunk's worth of columns than they compute.
  */
 
-extern __shared__ __align__(16) char kl_shared[];
-
-KL_DEVICE long long kl_band_of(const kl_tiling &tiling, long long tile)
-{
-    return tiling.across.length == 1 ? tile : kl_quotient(tile, tiling.across, tiling.across_shift);
-}
-
 KL_DEVICE kl_share kl_share_of(const kl_walk &walk, long long tile)
 {
     const kl_tiling &tiling = walk.tiling;
-    const long long band = kl_band_of(tiling, tile);
+    const long long band = kl_quotient_of_any(tile, tiling.across);
     const long long column = (tile - band * tiling.across.length) * (tiling.chunks * KL_WIDTH);
     const int halo = tiling.is_ragged && column > 0 ? KL_WIDTH : 0;
+    const unsigned y = threadIdx.x * tiling.width_magic >> 20;
+    const unsigned x = threadIdx.x - y * tiling.columns;
 
-    kl_share share;
-    share.is_inland = false;
+    const long long line = band * tiling.height + y;
+    const long long start = line * tiling.line_length;
+    const int offset = x * KL_WIDTH - (unsigned)(start + walk.head) % KL_WIDTH;
+    kl_share share = kl_share_at(walk, start + column + offset, tiling.columns * KL_WIDTH);
+
+    /* A chunk belongs to the line in which it ends. */
+    const int reach = line == tiling.line_count - 1 ? 0 : KL_WIDTH - 1;
+    const int in_line = (int)min(tiling.line_length - column, (long long)KL_FAR) - offset - reach;
+    const bool has_line = y < tiling.height && line < tiling.line_count;
+    share.left = has_line ? min(in_line, (int)(tiling.chunks - x) * KL_WIDTH) : 0;
+    share.whole = min(share.whole, share.left);
     share.first_line = band * tiling.height;
     share.first_column = column - halo;
-#pragma unroll
-    for (int u = 0; u < KL_UNROLL; u++) {
-        const unsigned slot = threadIdx.x + u * KL_THREADS;
-        const unsigned y = slot * tiling.width_magic >> 20;
-        const unsigned x = slot - y * (tiling.columns * KL_UNROLL);
-        const long long line = share.first_line + y;
-        const long long start = line * tiling.line_length;
-        const int offset = x * KL_WIDTH - (unsigned)(start + walk.head) % KL_WIDTH;
-        /* A chunk belongs to the line in which it ends. */
-        const int reach = line == tiling.line_count - 1 ? 1 : KL_WIDTH;
-        const bool is_mine = y < tiling.height && x < tiling.chunks && line < tiling.line_count &&
-                             column + offset + reach <= tiling.line_length;
-        share.positions[u] = is_mine ? start + column + offset : walk.count;
-        share.lines[u] = y;
-        share.columns[u] = is_mine ? offset + halo : -1;
-    }
+    share.line = y;
+    share.column = offset + halo;
     return share;
 }
 
 KL_DEVICE long long kl_tile_bound(const kl_walk &walk, long long tile, bool backward)
 {
     const kl_tiling &tiling = walk.tiling;
-    const long long line = (kl_band_of(tiling, tile) + backward) * tiling.height;
+    const long long line = (kl_quotient_of_any(tile, tiling.across) + backward) * tiling.height;
     return line * tiling.line_length - (backward ? 0 : KL_WIDTH);
 }
 
@@ -58,8 +48,7 @@ KL_DEVICE unsigned kl_stage_pitch(const kl_tiling &tiling)
     return tiling.columns * (KL_UNROLL * KL_WIDTH * SIZE) | 4;
 }
 
-/* Returns how many columns were staged: it stops at the end of the line, or where the array jumps.
- */
+/* Returns how many columns were staged: it stops where the line ends or the array jumps. */
 template <int SIZE>
 KL_DEVICE int kl_stage(const kl_walk &walk, const kl_array &array, const kl_share &share)
 {
@@ -78,11 +67,12 @@ KL_DEVICE int kl_stage(const kl_walk &walk, const kl_array &array, const kl_shar
         return staged;
 
     kl_bits elements[PASSES];
-    long long address = place.address + x * array.step;
+    const long long first = place.address + x * array.step;
+    const int stride = tiling.columns * (int)array.step;
 #pragma unroll
-    for (int i = 0; i < PASSES; i++, address += tiling.columns * array.step)
-        elements[i] =
-            i * tiling.columns < staged - x ? kl_read_element<SIZE>(kl_global(address)) : 0;
+    for (int i = 0; i < PASSES; i++)
+        if (i * tiling.columns < staged - x)
+            elements[i] = kl_read_element<SIZE>(kl_global(first + (long long)i * stride));
 
     char *cell = kl_shared + array.stage + y * kl_stage_pitch<SIZE>(tiling) + x * SIZE;
 #pragma unroll
@@ -94,17 +84,28 @@ KL_DEVICE int kl_stage(const kl_walk &walk, const kl_array &array, const kl_shar
     return staged;
 }
 
-/* A chunk that reaches outside the staged columns stays pending, and is gathered. */
-template <int SIZE>
-KL_DEVICE void kl_unstage(kl_chunk<SIZE> &chunk, const kl_walk &walk, const kl_array &array,
-                          int line, int column, int staged)
+/* Returns a bit for each chunk that reaches outside the staged columns, and is still unread. */
+template <int SIZE, kl_kind KIND>
+KL_DEVICE unsigned kl_unstage(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk, const kl_array &array,
+                              const kl_share &share, int staged)
 {
-    if (column < 0 || column + KL_WIDTH > staged)
-        return;
-    const unsigned byte = array.stage + line * kl_stage_pitch<SIZE>(walk.tiling) + column * SIZE;
-    const unsigned *words = (const unsigned *)kl_shared + byte / 4;
+    const unsigned line = array.stage + share.line * kl_stage_pitch<SIZE>(walk.tiling);
+    unsigned unread = 0;
 #pragma unroll
-    for (int i = 0; i < chunk.WORDS; i++)
-        chunk.words[i] = SIZE < 4 ? __funnelshift_r(words[i], words[i + 1], byte * 8) : words[i];
-    chunk.pending = 0;
+    for (int u = 0; u < KL_UNROLL; u++) {
+        const int column = share.column + u * share.pass;
+        if (!kl_has_chunk(share, u))
+            continue;
+        if (column < 0 || column + KL_WIDTH > staged) {
+            unread |= 1u << u;
+            continue;
+        }
+        const unsigned byte = line + column * SIZE;
+        const unsigned *words = (const unsigned *)kl_shared + byte / 4;
+#pragma unroll
+        for (int i = 0; i < kl_chunk<SIZE>::WORDS; i++)
+            chunks.at[u].words[i] =
+                SIZE < 4 ? __funnelshift_r(words[i], words[i + 1], byte * 8) : words[i];
+    }
+    return unread;
 }

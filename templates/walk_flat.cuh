@@ -25,12 +25,19 @@ KL_DEVICE kl_share kl_share_of(const kl_walk &walk, long long tile)
 KL_DEVICE kl_mask kl_real_elements(const kl_walk &, const kl_share &share)
 {
     const int real = (share.left + KL_PASS - 1u) / KL_PASS * KL_WIDTH;
-    return share.left > 0 ? (kl_mask)-1 >> (sizeof(kl_mask) * 8 - real) : share.has_single;
+    return share.left > 0 ? kl_first_bits(real) : share.has_single;
 }
 
 KL_DEVICE long long kl_position_of(const kl_share &share, unsigned bit)
 {
     return share.position + (bit / KL_WIDTH * KL_PASS + bit % KL_WIDTH);
+}
+
+/* The misalignment that all the chunks of an array share. */
+template <int SIZE>
+KL_DEVICE unsigned kl_shift_of(const kl_walk &walk, const kl_array &array)
+{
+    return kl_misalignment<SIZE * KL_WIDTH>((const char *)array.origin - walk.head * SIZE);
 }
 
 template <int SIZE, kl_kind KIND>

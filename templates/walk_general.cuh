@@ -4,18 +4,22 @@ template <int SIZE, kl_kind KIND>
 KL_DEVICE void kl_read_start(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk,
                              const kl_array &array, const kl_share &share)
 {
+    kl_place places[KL_UNROLL];
+    kl_locate_chunks(walk, array, share, places);
+    const bool is_aligned = SIZE == 1 || KIND == KL_INDEX || array.access != KL_ACCESS_UNALIGNED;
+#pragma unroll
+    for (int u = 0; u < KL_UNROLL; u++)
+        if (is_aligned && kl_has_chunk(share, u))
+            kl_put<SIZE>(chunks.at[u].words, 0, kl_element_at<SIZE, KIND>(places[u].address));
+    if (is_aligned)
+        return;
 #pragma unroll
     for (int u = 0; u < KL_UNROLL; u++) {
-        const long long position = min(share.positions[u], walk.count - 1);
-        const long long address = kl_locate(walk, array, position).address;
+        const char *address = kl_global(places[u].address);
         kl_bits bits = 0;
-        if (SIZE == 1 || KIND == KL_INDEX || array.access != KL_ACCESS_UNALIGNED) {
-            bits = kl_element_at<SIZE, KIND>(address);
-        } else {
 #pragma unroll
-            for (int byte = 0; byte < SIZE; byte++)
-                bits |= kl_read_element<1>(kl_global(address + byte)) << byte * 8;
-        }
+        for (int byte = 0; byte < SIZE; byte++)
+            bits |= (kl_has_chunk(share, u) ? kl_read_element<1>(address + byte) : 0) << byte * 8;
         kl_put<SIZE>(chunks.at[u].words, 0, bits);
     }
 }
@@ -30,18 +34,10 @@ template <int SIZE>
 KL_DEVICE void kl_write(kl_chunks<SIZE> &chunks, const kl_walk &walk, const kl_array &array,
                         const kl_share &share)
 {
+    kl_place places[KL_UNROLL];
+    kl_locate_chunks(walk, array, share, places);
 #pragma unroll
-    for (int u = 0; u < KL_UNROLL; u++) {
-        if (share.positions[u] >= walk.count)
-            return;
-        char *address = kl_global(kl_locate(walk, array, share.positions[u]).address);
-        const kl_bits bits = kl_get<SIZE>(chunks.at[u].words, 0);
-        if (SIZE == 1 || array.access != KL_ACCESS_UNALIGNED) {
-            kl_write_element<SIZE>(address, bits);
-        } else {
-#pragma unroll
-            for (int byte = 0; byte < SIZE; byte++)
-                kl_write_element<1>(address + byte, bits >> byte * 8);
-        }
-    }
+    for (int u = 0; u < KL_UNROLL; u++)
+        if (kl_has_chunk(share, u))
+            kl_store(places[u].address, SIZE, kl_get<SIZE>(chunks.at[u].words, 0));
 }

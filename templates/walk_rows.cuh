@@ -1,88 +1,141 @@
 /*
  * The walk of the rows and tiled variants, over any strides. Each chunk takes the best access that
- * it can: a vector if it lies within a row, else element by element.
+ * it can: a vector if it lies within a row; else its elements at once, if their places follow one
+ * rule; else one element after another.
  */
 
-/* Drops the first element and appends one. This lets a loop over elements stay rolled. */
-template <int SIZE>
-KL_DEVICE void kl_rotate(kl_chunk<SIZE> &chunk, kl_bits bits)
-{
-    unsigned *words = chunk.words;
-    words[chunk.WORDS] = (unsigned)bits;
-    if (SIZE == 8)
-        words[chunk.WORDS + 1] = (unsigned)(bits >> 32);
-#pragma unroll
-    for (int i = 0; i < chunk.WORDS; i++)
-        words[i] =
-            SIZE < 4 ? __funnelshift_r(words[i], words[i + 1], SIZE * 8) : words[i + SIZE / 4];
-}
-
-/* Calls visit(j, address) for each element of a whole chunk that is not irregular. */
+/* Calls visit(bit, address) for each real element of the chosen chunks. It is slow, and small. */
 template <typename Visit>
-KL_DEVICE void kl_each_element(const kl_array &array, const kl_place &place, Visit visit)
+KL_DEVICE void kl_one_by_one(unsigned chosen, const kl_walk &walk, const kl_array &array,
+                             const kl_share &share, Visit visit)
 {
-    const unsigned jumps_before = array.wraps << min(place.room, KL_WIDTH);
-    const long long leap = array.step + place.jump;
-    long long address = place.address;
-#pragma unroll
-    for (int j = 0; j < KL_WIDTH; j++) {
-        visit(j, address);
-        address += jumps_before >> (j + 1) & 1 ? leap : array.step;
+#pragma unroll 1
+    for (int j = 0; chosen; chosen &= chosen - !j) {
+        const int bit = (__ffs(chosen) - 1) * KL_WIDTH + j;
+        const long long position = kl_position_of(share, bit);
+        if ((kl_bits)position < (kl_bits)walk.count)
+            visit(bit, kl_locate(walk, array, position).address);
+        j = (j + 1) % KL_WIDTH;
     }
 }
 
-/* Reads any chunk at all, element by element. */
 template <int SIZE, kl_kind KIND>
-KL_DEVICE void kl_chunk_gather(kl_chunk<SIZE> &chunk, const kl_walk &walk, const kl_array &array,
-                               long long position)
+KL_DEVICE void kl_read_singly(kl_chunks<SIZE, KIND> &chunks, unsigned chosen, const kl_walk &walk,
+                              const kl_array &array, const kl_share &share)
 {
-    if (kl_is_whole(walk, position)) {
-        const kl_place place = kl_locate(walk, array, position);
-        if (!place.is_irregular) {
-            kl_each_element(array, place, [&](int j, long long address) {
-                kl_put<SIZE>(chunk.words, j, kl_element_at<SIZE, KIND>(address));
-            });
-            return;
+    kl_one_by_one(chosen, walk, array, share, [&](int bit, long long address) {
+        kl_put_anywhere(chunks, bit, kl_element_anywhere<SIZE, KIND>(array, address));
+    });
+}
+
+/* Calls visit(u, j, address) for the chosen chunks whose places follow one rule. Returns the rest. */
+template <typename Visit>
+KL_DEVICE unsigned kl_all_at_once(unsigned chosen, const kl_array &array, const kl_share &share,
+                                  const kl_place (&places)[KL_UNROLL], Visit visit)
+{
+    if (!chosen || array.access == KL_ACCESS_UNALIGNED)
+        return chosen;
+#pragma unroll
+    for (int u = 0; u < KL_UNROLL; u++) {
+        if (!(chosen >> u & 1) || !kl_is_whole(share, u) || places[u].is_irregular)
+            continue;
+        chosen ^= 1u << u;
+        const unsigned jumps_before = array.wraps << min(places[u].room, KL_WIDTH);
+        const long long leap = array.step + places[u].jump;
+        long long address = places[u].address;
+#pragma unroll
+        for (int j = 0; j < KL_WIDTH; j++) {
+            visit(u, j, address);
+            address += jumps_before >> (j + 1) & 1 ? leap : array.step;
         }
     }
-    if (position >= walk.count)
-        return;
-#pragma unroll 1
-    for (int j = 0; j < KL_WIDTH; j++) {
-        kl_bits bits = 0;
-        if (kl_is_element(walk, position + j))
-            bits = kl_element_at<SIZE, KIND>(kl_locate(walk, array, position + j).address);
-        kl_rotate(chunk, bits);
-    }
+    return chosen;
 }
 
-/* Starts a wide load if the chunk allows one. Nothing here waits for memory. */
-template <int SIZE>
-KL_DEVICE void kl_chunk_start(kl_chunk<SIZE> &chunk, const kl_walk &walk, const kl_array &array,
-                              long long position)
+KL_DEVICE unsigned kl_own_chunks(const kl_share &share)
+{
+    unsigned bits = 0;
+#pragma unroll
+    for (int u = 0; u < KL_UNROLL; u++)
+        bits |= kl_has_chunk(share, u) << u;
+    return bits;
+}
+
+KL_DEVICE bool kl_is_in_one_row(const kl_share &share, const kl_place *places, int u)
+{
+    return kl_is_whole(share, u) && places[u].room >= KL_WIDTH;
+}
+
+/* `pending` has a byte for each chunk: its misalignment, and this if it came as a vector. */
+enum { KL_CAME_WIDE = 16, KL_ALL_SHIFTS = 0x0f0f0f0f };
+
+/* Starts the wide loads that the chunks allow, and returns the chunks that they serve. */
+template <int SIZE, kl_kind KIND>
+KL_DEVICE unsigned kl_read_wide(kl_chunks<SIZE, KIND> &chunks, const kl_array &array,
+                                const kl_share &share, const kl_place (&places)[KL_UNROLL])
 {
     enum { BYTES = SIZE * KL_WIDTH };
-    const unsigned access = array.access;
-    chunk.pending = KL_ACCESS_GATHERED;
-    if (access >= KL_ACCESS_GATHERED || !kl_is_whole(walk, position))
-        return;
-    const kl_place place = kl_locate(walk, array, position);
-    if (place.room < KL_WIDTH)
-        return;
-    if (access == KL_ACCESS_REPEATED) {
-        kl_put<SIZE>(chunk.words, 0, kl_read_element<SIZE>(kl_global(place.address)));
-        chunk.pending = access;
+    unsigned served = 0;
+    if (array.access == KL_ACCESS_REPEATED) {
+#pragma unroll
+        for (int u = 0; u < KL_UNROLL; u++) {
+            if (kl_is_in_one_row(share, places, u)) {
+                kl_put<SIZE>(chunks.at[u].words, 0,
+                             kl_read_element<SIZE>(kl_global(places[u].address)));
+                served |= 1u << u;
+                chunks.pending |= KL_CAME_WIDE << u * 8;
+            }
+        }
+    } else if (array.access == KL_ACCESS_FORWARD || array.access == KL_ACCESS_REVERSED) {
+        const int back = array.access == KL_ACCESS_REVERSED ? BYTES - SIZE : 0;
+#pragma unroll
+        for (int u = 0; u < KL_UNROLL; u++) {
+            const long long address = places[u].address - back;
+            const unsigned shift = kl_misalignment<BYTES>((const char *)address);
+            if (kl_is_in_one_row(share, places, u) &&
+                (!shift || kl_has_margins<BYTES>(array, address))) {
+                kl_window_read(chunks.at[u], kl_global(address), shift);
+                served |= 1u << u;
+                chunks.pending |= (KL_CAME_WIDE | shift) << u * 8;
+            }
+        }
+    }
+    return served;
+}
+
+/* Most arrays are dense, and most tiles lie well inside them: then no chunk needs a check. */
+template <int SIZE>
+KL_DEVICE bool kl_is_plain(const kl_array &array, const kl_share &share)
+{
+    return !array.jumping && array.access == KL_ACCESS_FORWARD && kl_is_whole(share, 0) &&
+           kl_is_whole(share, KL_UNROLL - 1) &&
+           !kl_misalignment<SIZE * KL_WIDTH>((const char *)array.origin + share.position * SIZE);
+}
+
+template <int SIZE, kl_kind KIND>
+KL_DEVICE void kl_read_start(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk,
+                             const kl_array &array, const kl_share &share)
+{
+    chunks.pending = 0;
+    if (KIND != KL_INDEX && kl_is_plain<SIZE>(array, share)) {
+        const char *first = kl_global(array.origin + share.position * SIZE);
+#pragma unroll
+        for (int u = 0; u < KL_UNROLL; u++)
+            kl_read_aligned<SIZE * KL_WIDTH>(chunks.at[u].words, first + u * share.pass * SIZE);
         return;
     }
-    const long long address = place.address - (access == KL_ACCESS_REVERSED ? BYTES - SIZE : 0);
-    const unsigned shift = kl_misalignment<BYTES>((const char *)address);
-    /* The low halves can only err toward gathering a chunk that did not need it. */
-    const unsigned margin =
-        min((unsigned)address - array.low, array.high - (unsigned)address - BYTES);
-    if (shift && margin < chunk.UNIT)
+    if (KL_IS_TILED && array.access == KL_ACCESS_STAGED)
         return;
-    kl_window_read(chunk, kl_global(address), shift);
-    chunk.pending = access | shift;
+
+    kl_place places[KL_UNROLL];
+    kl_locate_chunks(walk, array, share, places);
+    unsigned unread = kl_own_chunks(share);
+    if constexpr (KIND != KL_INDEX)
+        unread ^= kl_read_wide(chunks, array, share, places);
+    unread = kl_all_at_once(unread, array, share, places, [&](int u, int j, long long address) {
+        kl_put<SIZE>(chunks.at[u].words, j, kl_element_at<SIZE, KIND>(address));
+    });
+    kl_read_singly(chunks, unread, walk, array, share);
 }
 
 template <int SIZE>
@@ -96,107 +149,34 @@ KL_DEVICE void kl_chunk_reverse(kl_chunk<SIZE> &chunk)
     }
 }
 
-template <int SIZE>
-KL_DEVICE void kl_chunk_repeat(kl_chunk<SIZE> &chunk)
-{
-    if (SIZE < 4)
-        chunk.words[0] *= SIZE == 1 ? 0x01010101 : 0x00010001;
-#pragma unroll
-    for (int i = 1; i < chunk.WORDS; i++)
-        chunk.words[i] = chunk.words[SIZE == 8 ? i % 2 : 0];
-}
-
-template <int SIZE>
-KL_DEVICE void kl_chunk_finish(kl_chunk<SIZE> &chunk, const kl_walk &walk, const kl_array &array,
-                               long long position)
-{
-    const unsigned pending = chunk.pending;
-    if (!pending)
-        return;
-    if (pending == KL_ACCESS_GATHERED) {
-        kl_chunk_gather<SIZE, KL_ARRAY>(chunk, walk, array, position);
-    } else if (pending == KL_ACCESS_REPEATED) {
-        kl_chunk_repeat(chunk);
-    } else {
-        kl_window_slide<SIZE>(chunk, pending % 16);
-        if (pending & KL_ACCESS_REVERSED)
-            kl_chunk_reverse(chunk);
-    }
-}
-
-template <int SIZE>
-KL_DEVICE void kl_chunk_write(kl_chunk<SIZE> &chunk, const kl_walk &walk, const kl_array &array,
-                              long long position)
-{
-    enum { BYTES = SIZE * KL_WIDTH };
-    if (kl_is_whole(walk, position)) {
-        const kl_place place = kl_locate(walk, array, position);
-        if (array.access == KL_ACCESS_FORWARD && place.room >= KL_WIDTH &&
-            !kl_misalignment<BYTES>((const char *)place.address)) {
-            kl_write_aligned<BYTES>(kl_global(place.address), chunk.words);
-            return;
-        }
-        if (!place.is_irregular) {
-            kl_each_element(array, place, [&](int j, long long address) {
-                kl_write_element<SIZE>(kl_global(address), kl_get<SIZE>(chunk.words, j));
-            });
-            return;
-        }
-    }
-    if (position >= walk.count)
-        return;
-#pragma unroll 1
-    for (int j = 0; j < KL_WIDTH; j++) {
-        if (kl_is_element(walk, position + j))
-            kl_write_element<SIZE>(kl_global(kl_locate(walk, array, position + j).address),
-                                   kl_get<SIZE>(chunk.words, 0));
-        kl_rotate(chunk, 0);
-    }
-}
-
-/* Most tiles of most arrays need no check for each chunk. */
-KL_DEVICE bool kl_is_plain(const kl_array &array, const kl_share &share)
-{
-    return share.is_inland && !array.jumping && array.access == KL_ACCESS_FORWARD;
-}
-
-template <int SIZE, kl_kind KIND>
-KL_DEVICE void kl_read_start(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk,
-                             const kl_array &array, const kl_share &share)
-{
-    if constexpr (KIND == KL_INDEX) {
-        return;
-    } else if (kl_is_plain(array, share)) {
-        const unsigned shift = kl_shift_of<SIZE>(walk, array);
-#pragma unroll
-        for (int u = 0; u < KL_UNROLL; u++) {
-            kl_window_read(chunks.at[u], kl_global(array.origin + share.positions[u] * SIZE),
-                           shift);
-            chunks.at[u].pending = shift;
-        }
-    } else {
-#pragma unroll
-        for (int u = 0; u < KL_UNROLL; u++)
-            kl_chunk_start(chunks.at[u], walk, array, share.positions[u]);
-    }
-}
-
 template <int SIZE, kl_kind KIND>
 KL_DEVICE void kl_read_finish(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk,
                               const kl_array &array, const kl_share &share)
 {
-#pragma unroll
-    for (int u = 0; u < KL_UNROLL; u++) {
-        if constexpr (KIND == KL_INDEX) {
-            kl_chunk_gather<SIZE, KL_INDEX>(chunks.at[u], walk, array, share.positions[u]);
-        } else {
+    if constexpr (KIND == KL_INDEX)
+        return;
 #if KL_IS_TILED
-            if (array.access == KL_ACCESS_STAGED)
-                kl_unstage(chunks.at[u], walk, array, share.lines[u], share.columns[u],
-                           chunks.staged);
+    if (array.access == KL_ACCESS_STAGED) {
+        const unsigned unread = kl_unstage(chunks, walk, array, share, chunks.pending);
+        kl_read_singly(chunks, unread, walk, array, share);
+        return;
+    }
 #endif
-            kl_chunk_finish(chunks.at[u], walk, array, share.positions[u]);
-        }
+    if (chunks.pending & KL_ALL_SHIFTS) {
+#pragma unroll
+        for (int u = 0; u < KL_UNROLL; u++)
+            kl_window_slide<SIZE>(chunks.at[u], chunks.pending >> u * 8);
+    }
+    if (array.access == KL_ACCESS_REPEATED) {
+#pragma unroll
+        for (int u = 0; u < KL_UNROLL; u++)
+            if (chunks.pending >> u * 8 & KL_CAME_WIDE)
+                kl_chunk_repeat<SIZE>(chunks.at[u]);
+    } else if (array.access == KL_ACCESS_REVERSED) {
+#pragma unroll
+        for (int u = 0; u < KL_UNROLL; u++)
+            if (chunks.pending >> u * 8 & KL_CAME_WIDE)
+                kl_chunk_reverse<SIZE>(chunks.at[u]);
     }
 }
 
@@ -204,13 +184,31 @@ template <int SIZE>
 KL_DEVICE void kl_write(kl_chunks<SIZE> &chunks, const kl_walk &walk, const kl_array &array,
                         const kl_share &share)
 {
-    const bool is_plain = kl_is_plain(array, share) && !kl_shift_of<SIZE>(walk, array);
+    enum { BYTES = SIZE * KL_WIDTH };
+    if (kl_is_plain<SIZE>(array, share)) {
+        char *first = kl_global(array.origin + share.position * SIZE);
+#pragma unroll
+        for (int u = 0; u < KL_UNROLL; u++)
+            kl_write_aligned<BYTES>(first + u * share.pass * SIZE, chunks.at[u].words);
+        return;
+    }
+
+    kl_place places[KL_UNROLL];
+    kl_locate_chunks(walk, array, share, places);
+    unsigned unwritten = kl_own_chunks(share);
 #pragma unroll
     for (int u = 0; u < KL_UNROLL; u++) {
-        if (is_plain)
-            kl_write_aligned<SIZE * KL_WIDTH>(kl_global(array.origin + share.positions[u] * SIZE),
-                                              chunks.at[u].words);
-        else
-            kl_chunk_write(chunks.at[u], walk, array, share.positions[u]);
+        if (array.access == KL_ACCESS_FORWARD && kl_is_in_one_row(share, places, u) &&
+            !kl_misalignment<BYTES>((const char *)places[u].address)) {
+            kl_write_aligned<BYTES>(kl_global(places[u].address), chunks.at[u].words);
+            unwritten ^= 1u << u;
+        }
     }
+    unwritten =
+        kl_all_at_once(unwritten, array, share, places, [&](int u, int j, long long address) {
+            kl_write_element<SIZE>(kl_global(address), kl_get<SIZE>(chunks.at[u].words, j));
+        });
+    kl_one_by_one(unwritten, walk, array, share, [&](int bit, long long address) {
+        kl_store(address, SIZE, kl_get_anywhere(chunks, bit));
+    });
 }

@@ -82,7 +82,7 @@ static kernlet_status configure(kernlet_context *context, const char *device,
     KL_TRY(choose_device(context, device ? device : "auto", error));
     KL_TRY(kl_cpu_open(options->threads, &context->cpu, error));
     KL_TRY(kl_supply_open(options, &context->supply, error));
-    kl_modules_open(&context->modules, context->supply,
+    kl_modules_open(&context->depot.modules, context->supply,
                     options->memory_cache_bytes ? options->memory_cache_bytes
                                                 : DEFAULT_MEMORY_CACHE_BYTES);
     /* Loaded now, the driver notices a later fork even if CUDA is first used by someone else. */
@@ -115,7 +115,8 @@ void kernlet_close(kernlet_context *context)
     if (!context || atomic_fetch_sub(&context->references, 1) > 1)
         return;
     kl_sites_release(&context->sites);
-    kl_modules_close(&context->modules);
+    kl_shelf_release(&context->depot.evaluator, &context->depot.modules);
+    kl_modules_close(&context->depot.modules);
     if (context->supply)
         kl_supply_close(context->supply);
     if (context->cpu)
@@ -164,9 +165,7 @@ static kernlet_status describe_gpu(kernlet_context *context, int32_t topic, kl_b
         char name[KL_ARCH_NAME_SIZE];
         kl_buffer_print(text, "%s", kl_arch_name((kl_arch){site->arch, false}, name));
     } else {
-        int version = 0;
-        KL_TRY(kl_checked(kl_cu.cuDriverGetVersion(&version), doing, error));
-        kl_buffer_print(text, "%d.%d", KL_VERSION_PARTS(version));
+        kl_buffer_print(text, "%d.%d", KL_VERSION_PARTS(site->driver_version));
     }
     return KERNLET_OK;
 }
@@ -209,7 +208,7 @@ kernlet_status kernlet_get_stats(kernlet_context *context, kernlet_stats *stats,
     KL_REQUIRE(context, error);
     kernlet_stats known = {0};
     kl_supply_stats(context->supply, &known);
-    known.memory_hits = context->modules.hits;
+    known.memory_hits = context->depot.modules.hits;
     return kl_sized_write(stats, &known, sizeof known, "kernlet_stats", error);
 }
 

@@ -2,7 +2,7 @@
 #define KL_API_CONTEXT_H
 
 #include "cpu/cpu.h"
-#include "cuda/modules.h"
+#include "cuda/code.h"
 
 typedef enum kl_domain { KL_DOMAIN_AUTO, KL_DOMAIN_CPU, KL_DOMAIN_CUDA } kl_domain;
 
@@ -14,7 +14,7 @@ struct kernlet_context {
     int32_t compile;
     kl_cpu *cpu;
     kl_supply *supply;
-    kl_modules modules;
+    kl_depot depot;
     kl_sites sites;
 };
 

@@ -165,7 +165,7 @@ static kernlet_status build_form(kernlet_kernel *kernel, kernlet_op op,
     recipe.op = op;
     recipe.op_name = operation->name;
     recipe.numbers = form->numbers.data;
-    kl_cuda_code_open(&form->cuda, &kernel->context->modules, form->program, operation->family,
+    kl_cuda_code_open(&form->cuda, &kernel->context->depot, form->program, operation->family,
                       kernel->compile, &recipe);
     return KERNLET_OK;
 }

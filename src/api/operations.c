@@ -2,7 +2,6 @@
 
 #include "api/context.h"
 #include "base/util.h"
-#include "cuda/emit.h"
 
 #define SEARCH(purpose, may_reorder, wanted, backward, report_)                                    \
     KL_FAMILY_SEARCH, purpose, KL_YIELDS_ANSWER, may_reorder,                                      \
@@ -54,8 +53,10 @@ const char *kernlet_op_name(kernlet_op op)
 
 const char *kernlet_variant_name(kernlet_op op, int32_t index)
 {
-    return kernlet_op_name(op) && index >= 0 && index < KL_VARIANT_COUNT ? kl_variant_names[index]
-                                                                         : NULL;
+    for (kl_variant variant = 0; kernlet_op_name(op) && variant < KL_VARIANT_COUNT; variant++)
+        if (kl_has_variant(operations[op].family, variant) && index-- == 0)
+            return kl_variant_names[variant];
+    return NULL;
 }
 
 kernlet_status kl_operation_of(kernlet_op op, const kl_operation **out_operation,

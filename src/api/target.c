@@ -1,13 +1,17 @@
 /* A kernel's GPU code ahead of time: preparing, precompiling and explaining it. */
 #include "api/kernel.h"
 #include "api/sized.h"
+#include "cuda/await.h"
 #include "cuda/emit.h"
+#include "cuda/evaluator.h"
 
+#include <stdio.h>
 #include <string.h>
 
 typedef struct selection {
     kl_form *form;
-    kl_variant first, end;
+    kl_variant variants[KL_VARIANT_COUNT];
+    int32_t count;
     const char *arch;
 } selection;
 
@@ -18,25 +22,29 @@ static kernlet_status select_code(kernlet_kernel *kernel, const kernlet_target *
     KL_REQUIRE(target, error);
     kernlet_target known;
     KL_TRY(kl_sized_read(&known, sizeof known, target, "kernlet_target", error));
-    *chosen = (selection){.end = KL_VARIANT_COUNT, .arch = known.arch};
+    *chosen = (selection){.arch = known.arch};
     KL_TRY(
         kl_kernel_sample_form(kernel, known.op, known.args, known.arg_count, &chosen->form, error));
-    if (!known.variant)
-        return KERNLET_OK;
-    for (; chosen->first < KL_VARIANT_COUNT; chosen->first++) {
-        chosen->end = chosen->first + 1;
-        if (strcmp(known.variant, kl_variant_names[chosen->first]) == 0)
-            return KERNLET_OK;
+    char names[KL_VARIANT_COUNT * 16] = "";
+    for (kl_variant variant = 0; variant < KL_VARIANT_COUNT; variant++) {
+        const char *name = kl_variant_names[variant];
+        if (!kl_has_variant(chosen->form->cuda.family, variant))
+            continue;
+        if (!known.variant || strcmp(known.variant, name) == 0)
+            chosen->variants[chosen->count++] = variant;
+        snprintf(strchr(names, '\0'), 16, "%s%s", names[0] ? ", " : "", name);
     }
-    return KL_FAIL(error, KERNLET_ERROR_ARGUMENT,
-                   "unknown variant '%s': use flat, rows, tiled or general", known.variant);
+    if (chosen->count == 0)
+        return KL_FAIL(error, KERNLET_ERROR_ARGUMENT, "unknown variant '%s': %s has %s",
+                       known.variant, kernlet_op_name(known.op), names);
+    return KERNLET_OK;
 }
 
-static kernlet_status select_arch(kernlet_context *context, const selection *chosen, kl_arch *arch,
+static kernlet_status select_arch(kernlet_context *context, const char *name, kl_arch *arch,
                                   kernlet_error *error)
 {
-    if (chosen->arch)
-        return kl_arch_parse(chosen->arch, arch, error);
+    if (name)
+        return kl_arch_parse(name, arch, error);
     kernlet_error why;
     if (kl_context_arch(context, arch, &why) != KERNLET_OK)
         return KL_FAIL(error, KERNLET_ERROR_DEVICE,
@@ -56,18 +64,18 @@ kernlet_status kernlet_prepare(kernlet_kernel *kernel, const kernlet_target *tar
     kl_visit visit;
     KL_TRY(kl_context_enter(kernel->context, KL_IDLE_STREAM, &visit, error));
     kernlet_status status = KERNLET_OK;
-    for (kl_variant variant = chosen.first; variant < chosen.end && status == KERNLET_OK;
-         variant++) {
-        kl_module *module = NULL;
-        status = kl_cuda_code_load(&chosen.form->cuda, visit.site, variant, &module, error);
+    kl_cuda_code *code = &chosen.form->cuda;
+    for (int32_t i = 0; i < chosen.count && status == KERNLET_OK; i++) {
+        kl_shelved *item = NULL;
+        status =
+            kl_cuda_code_load(code, visit.site, chosen.variants[i], KL_AT_ANY_COST, &item, error);
     }
-    /* Taking a lease allocates the scratch memory that the first search would otherwise wait for.
-     */
+    /* A lease allocates the scratch memory that the first call would otherwise wait for. */
     kl_lease *lease = NULL;
-    if (status == KERNLET_OK && chosen.form->cuda.family != KL_FAMILY_MAP)
-        status = kl_lease_take(&visit.site->scratch, &lease, error);
+    if (status == KERNLET_OK && code->family != KL_FAMILY_MAP)
+        status = kl_lease_begin(&visit, code->family != KL_FAMILY_SEARCH, &lease, error);
     if (status == KERNLET_OK && lease)
-        kl_lease_return(lease);
+        kl_lease_end(&visit, lease);
     kl_leave(&visit);
     return status;
 }
@@ -83,14 +91,14 @@ static kernlet_status count_variants(kernlet_kernel *kernel, const kernlet_targe
     selection chosen;
     kl_arch arch;
     KL_TRY(select_code(kernel, target, &chosen, error));
-    KL_TRY(select_arch(kernel->context, &chosen, &arch, error));
+    KL_TRY(select_arch(kernel->context, chosen.arch, &arch, error));
     int32_t count = 0;
-    for (kl_variant variant = chosen.first; variant < chosen.end; variant++) {
+    for (int32_t i = 0; i < chosen.count; i++) {
         kl_buffer source = {0};
         kl_order order;
         bool outcome = false;
         kernlet_status status =
-            kl_cuda_code_order(&chosen.form->cuda, variant, &source, &order, error);
+            kl_cuda_code_order(&chosen.form->cuda, chosen.variants[i], &source, &order, error);
         if (status == KERNLET_OK)
             status = query(kernel->context->supply, &order, arch, folder, &outcome, error);
         kl_buffer_release(&source);
@@ -108,6 +116,25 @@ kernlet_status kernlet_precompile(kernlet_kernel *kernel, const kernlet_target *
     return count_variants(kernel, target, folder, kl_supply_stock, true, out_compiled, error);
 }
 
+kernlet_status kernlet_precompile_evaluator(kernlet_context *context, const char *arch,
+                                            const char *folder, int32_t *out_compiled,
+                                            kernlet_error *error)
+{
+    KL_REQUIRE(context, error);
+    kl_arch target;
+    KL_TRY(select_arch(context, arch, &target, error));
+    kl_buffer source = {0};
+    kl_order order;
+    bool is_compiled = false;
+    kernlet_status status = kl_evaluator_order(&source, &order, error);
+    if (status == KERNLET_OK)
+        status = kl_supply_stock(context->supply, &order, target, folder, &is_compiled, error);
+    kl_buffer_release(&source);
+    if (status == KERNLET_OK && out_compiled)
+        *out_compiled = is_compiled;
+    return status;
+}
+
 kernlet_status kernlet_count_missing(kernlet_kernel *kernel, const kernlet_target *target,
                                      const char *folder, int32_t *out_missing, kernlet_error *error)
 {
@@ -120,7 +147,7 @@ static kernlet_status show_for_arch(kernlet_context *context, const selection *c
                                     kernlet_error *error)
 {
     kl_arch arch;
-    KL_TRY(select_arch(context, chosen, &arch, error));
+    KL_TRY(select_arch(context, chosen->arch, &arch, error));
     if (show == KERNLET_SHOW_KEY) {
         const kl_key key = kl_order_key(order, arch);
         for (size_t i = 0; i < sizeof key.bytes; i++)
@@ -144,13 +171,13 @@ static kernlet_status explain(kernlet_kernel *kernel, const kernlet_target *targ
         return KERNLET_OK;
     }
     if (show == KERNLET_SHOW_SOURCE)
-        return kl_cuda_code_order(&chosen.form->cuda, chosen.first, text, &order, error);
+        return kl_cuda_code_order(&chosen.form->cuda, chosen.variants[0], text, &order, error);
     if (show != KERNLET_SHOW_KEY && show != KERNLET_SHOW_PTX)
         return KL_FAIL(error, KERNLET_ERROR_ARGUMENT, "%d is not a KERNLET_SHOW_* value", show);
 
     kl_buffer source = {0};
     kernlet_status status =
-        kl_cuda_code_order(&chosen.form->cuda, chosen.first, &source, &order, error);
+        kl_cuda_code_order(&chosen.form->cuda, chosen.variants[0], &source, &order, error);
     if (status == KERNLET_OK)
         status = show_for_arch(kernel->context, &chosen, &order, show, text, error);
     kl_buffer_release(&source);

@@ -1,6 +1,4 @@
-set(templates ops.h launch.h load.cuh chunk.cuh place.cuh tiling.cuh walk_flat.cuh
-    walk_rows.cuh walk_general.cuh body.cuh find.cuh map.cuh)
-list(TRANSFORM templates PREPEND ${PROJECT_SOURCE_DIR}/templates/)
+file(GLOB templates CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/templates/*)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_templates.h)
 add_custom_command(OUTPUT ${embedded}
     COMMAND ${CMAKE_COMMAND} "-DTEMPLATES=${templates}" -DOUTPUT=${embedded}
@@ -8,6 +6,7 @@ add_custom_command(OUTPUT ${embedded}
     DEPENDS ${templates} embed.cmake
     COMMENT "Embedding the templates" VERBATIM)
 
-kernlet_part(cuda code.c driver.c emit.c map.c memory.c modules.c pending.c pointer.c route.c scratch.c
-    search.c site.c tuning.c ${embedded})
+kernlet_part(cuda await.c code.c describe.c driver.c emit.c evaluator.c map.c memory.c modules.c
+    pointer.c queue.c reduce.c route.c route_lines.c scratch.c search.c select.c shelf.c site.c
+    splice.c translate.c tuning.c ${embedded})
 target_include_directories(kernlet_cuda PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -91,6 +91,8 @@ enum { KL_CUDA_CONSTANTS(KL_DECLARE_CONSTANT) };
     X(cuKernelGetFunction, 12000, (cu_function *, cu_kernel)) \
     X(cuLaunchKernel, 4000, (cu_function, unsigned, unsigned, unsigned, unsigned, unsigned, \
                              unsigned, unsigned, cu_stream, void **, void **)) \
+    X(cuLaunchCooperativeKernel, 9000, (cu_function, unsigned, unsigned, unsigned, unsigned, \
+                                        unsigned, unsigned, unsigned, cu_stream, void **)) \
     X(cuLibraryGetKernel, 12000, (cu_kernel *, cu_library, const char *)) \
     X(cuLibraryLoadData, 12000, (cu_library *, const void *, unsigned *, void **, unsigned, \
                                  unsigned *, void **, unsigned)) \
@@ -111,6 +113,7 @@ enum { KL_CUDA_CONSTANTS(KL_DECLARE_CONSTANT) };
     X(cuStreamGetCaptureInfo, 11030, (cu_stream, unsigned *, uint64_t *, cu_graph *, \
                                       const cu_graph_node **, size_t *)) \
     X(cuStreamGetCtx, 9020, (cu_stream, cu_context *)) \
+    X(cuStreamGetId, 12000, (cu_stream, unsigned long long *)) \
     X(cuStreamQuery, 2000, (cu_stream)) \
     X(cuStreamSynchronize, 2000, (cu_stream)) \
     X(cuStreamWaitEvent, 3020, (cu_stream, cu_event, unsigned)) \

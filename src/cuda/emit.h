@@ -5,15 +5,17 @@
 #include "base/buffer.h"
 #include "cuda/tuning.h"
 
-extern const char *const kl_variant_names[KL_VARIANT_COUNT];
+#include <string.h>
+
+static inline void kl_put_text(kl_buffer *source, const char *text)
+{
+    kl_buffer_append(source, text, strlen(text));
+}
 
 /* Appends kl_evaluate(), for one element. It is plain C that needs only ops.h and KL_BODY. */
 void kl_emit_body(const kl_program *program, kl_buffer *source);
 
-/* Appends a whole translation unit, whose entry point is KL_ENTRY_POINT. */
-void kl_emit_kernel(const kl_program *program, kl_family family, kl_variant variant,
-                    kl_buffer *source);
-
-#define KL_ENTRY_POINT "kernlet_kernel"
+/* Appends the macros through which the templates learn the program's inputs and results. */
+void kl_emit_lists(const kl_program *program, kl_family family, kl_buffer *source);
 
 #endif

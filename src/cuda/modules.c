@@ -1,11 +1,14 @@
 #include "cuda/modules.h"
 
-#include "cuda/emit.h"
+#include "cache/errand.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { CACHED = 1, PER_GRAPH = 2 };
+
+/* Enough to notice an expression that comes again, and few enough to search. */
+enum { MAX_IDLE_PENDING = 64 };
 
 void kl_modules_open(kl_modules *modules, kl_supply *supply, int64_t max_idle_bytes)
 {
@@ -20,9 +23,11 @@ static void unload_all(kl_module *module)
 {
     for (kl_module *next; module; module = next) {
         next = module->next;
+        kl_errand_abandon(module->errand);
+        kl_buffer_release(&module->source);
         if (atomic_fetch_sub(&module->graphs, CACHED) != CACHED)
             continue;
-        if (!kl_driver_is_inherited()) {
+        if (module->library && !kl_driver_is_inherited()) {
             const unsigned mode = kl_capture_relax();
             kl_cu.cuLibraryUnload(module->library);
             kl_capture_restore(mode);
@@ -37,33 +42,40 @@ void kl_modules_close(kl_modules *modules)
     modules->newest = NULL;
 }
 
+cu_result kl_module_function(const kl_module *module, const char *entry, cu_function *out_function)
+{
+    cu_kernel kernel = NULL;
+    const unsigned mode = kl_capture_relax();
+    cu_result result = kl_cu.cuLibraryGetKernel(&kernel, module->library, entry);
+    if (result == KL_CUDA_SUCCESS)
+        result = kl_cu.cuKernelGetFunction(out_function, kernel);
+    kl_capture_restore(mode);
+    return result;
+}
+
+/* What one thread works on while a module is busy. Others see it only afterwards. */
 typedef struct loading {
-    kl_module *module;
-    int32_t threads;
+    kl_module draft;
+    const char *entry;
 } loading;
 
 static kernlet_status load_image(void *user, const kl_code *code, kernlet_error *error)
 {
-    const kl_buffer *image = &code->image;
-    const loading *task = user;
-    kl_module *module = task->module;
+    loading *task = user;
+    kl_module *draft = &task->draft;
     cu_function function = NULL;
     const unsigned mode = kl_capture_relax();
     cu_result result =
-        kl_cu.cuLibraryLoadData(&module->library, image->data, NULL, NULL, 0, NULL, NULL, 0);
-    if (result == KL_CUDA_SUCCESS) {
-        result = kl_cu.cuLibraryGetKernel(&module->kernel, module->library, KL_ENTRY_POINT);
-        /* Loading is lazy: only this shows whether the driver accepts the image. */
-        if (result == KL_CUDA_SUCCESS)
-            result = kl_cu.cuKernelGetFunction(&function, module->kernel);
-        if (result == KL_CUDA_SUCCESS)
-            result = kl_cu.cuOccupancyMaxActiveBlocksPerMultiprocessor(
-                &module->blocks_per_multiprocessor, function, task->threads, 0);
-        if (result != KL_CUDA_SUCCESS)
-            kl_cu.cuLibraryUnload(module->library);
-    }
+        kl_cu.cuLibraryLoadData(&draft->library, code->image.data, NULL, NULL, 0, NULL, NULL, 0);
+    /* Loading is lazy: only a function shows whether the driver accepts the image. */
+    if (result == KL_CUDA_SUCCESS &&
+        (result = kl_module_function(draft, task->entry, &function)) != KL_CUDA_SUCCESS)
+        kl_cu.cuLibraryUnload(draft->library);
     kl_capture_restore(mode);
-    module->bytes = (int64_t)image->length;
+    if (result != KL_CUDA_SUCCESS)
+        draft->library = NULL;
+    draft->bytes = (int64_t)code->image.length;
+    draft->compiler_version = code->compiler_version;
 
     const kernlet_status status = kl_checked(result, "loading a kernel", error);
     /* The codes from 700 up concern the context; those below, the image. */
@@ -72,13 +84,73 @@ static kernlet_status load_image(void *user, const kl_code *code, kernlet_error 
     return is_refused ? KERNLET_ERROR_COMPILE : status;
 }
 
-static kernlet_status load(kl_modules *modules, const kl_site *site, const kl_order *order,
-                           loading task, kernlet_error *error)
+static bool has_anything_to_do(const kl_module *module, kl_haste haste)
 {
-    kl_consumer consumer = {.arch = site->arch, .load = load_image, .user = &task};
-    KL_TRY(kl_checked(kl_cu.cuDriverGetVersion(&consumer.driver_version), "giving its version",
-                      error));
-    return kl_supply_deliver(modules->supply, order, &consumer, error);
+    if (module->library)
+        return false;
+    if (haste == KL_AT_ANY_COST || !module->was_sought)
+        return true;
+    return module->errand ? kl_errand_is_done(module->errand)
+                          : haste == KL_IN_BACKGROUND && !module->has_failed;
+}
+
+static kernlet_status advance(kl_supply *supply, const kl_module *module, const kl_demand *demand,
+                              loading *task, kernlet_error *error)
+{
+    const kl_order order = {&module->source, *demand->recipe, module->digest};
+    const kl_consumer consumer = {.arch = demand->site->arch,
+                                  .driver_version = demand->site->driver_version,
+                                  .load = load_image,
+                                  .user = task,
+                                  .compile = demand->compile};
+    const bool must_succeed = demand->haste == KL_AT_ANY_COST;
+    if (module->errand) {
+        /* A background compile that failed troubles no call that can do without it. */
+        const kernlet_status status =
+            kl_errand_finish(module->errand, &consumer, must_succeed ? error : NULL);
+        task->draft.has_failed = status != KERNLET_OK;
+        return must_succeed ? status : KERNLET_OK;
+    }
+    if (must_succeed)
+        return kl_supply_deliver(supply, &order, &consumer, error);
+
+    bool is_found = false;
+    if (!module->was_sought)
+        KL_TRY(kl_supply_find(supply, &order, &consumer, &is_found, error));
+    if (!is_found && demand->haste == KL_IN_BACKGROUND)
+        task->draft.errand = kl_supply_begin(supply, &order, &consumer);
+    return KERNLET_OK;
+}
+
+kernlet_status kl_module_load(kl_modules *modules, kl_module *module, const kl_demand *demand,
+                              bool *out_is_loaded, kernlet_error *error)
+{
+    kernlet_status status = KERNLET_OK;
+    pthread_mutex_lock(&modules->lock);
+    /* Reading a cache is worth waiting for; another thread's compile is not. */
+    while (module->is_busy && (demand->haste == KL_AT_ANY_COST || !module->is_awaited))
+        pthread_cond_wait(&modules->loaded, &modules->lock);
+    if (!module->is_busy && has_anything_to_do(module, demand->haste)) {
+        loading task = {.entry = demand->entry};
+        module->is_busy = true;
+        module->is_awaited = demand->haste == KL_AT_ANY_COST;
+        pthread_mutex_unlock(&modules->lock);
+        status = advance(modules->supply, module, demand, &task, error);
+        pthread_mutex_lock(&modules->lock);
+        module->library = task.draft.library;
+        module->bytes = task.draft.bytes;
+        module->compiler_version = task.draft.compiler_version;
+        module->errand = task.draft.errand;
+        module->has_failed |= task.draft.has_failed;
+        module->was_sought |= status == KERNLET_OK;
+        module->is_busy = false;
+        if (module->library)
+            kl_buffer_release(&module->source);
+        pthread_cond_broadcast(&modules->loaded);
+    }
+    *out_is_loaded = module->library;
+    pthread_mutex_unlock(&modules->lock);
+    return status;
 }
 
 /* The link that points to the module with this key, or the NULL one at the end. */
@@ -96,51 +168,41 @@ static void put_first(kl_modules *modules, kl_module *module)
     modules->newest = module;
 }
 
-kernlet_status kl_module_take(kl_modules *modules, const kl_site *site, const kl_order *order,
-                              int32_t threads, kl_module **out_module, kernlet_error *error)
+kernlet_status kl_module_take(kl_modules *modules, const kl_site *site, kl_buffer *source,
+                              const kl_recipe *recipe, kl_module **out_module, kernlet_error *error)
 {
-    const kl_key key = kl_order_key(order, (kl_arch){site->arch, false});
-    pthread_mutex_lock(&modules->lock);
-    kl_module *module = *link_to(modules, &key);
-    while (module && module->is_loading) {
-        pthread_cond_wait(&modules->loaded, &modules->lock);
-        module = *link_to(modules, &key);
-    }
-
-    kernlet_status status = KERNLET_OK;
-    if (module) {
-        module->holders++;
-        modules->hits++;
-    } else if (!(module = malloc(sizeof *module))) {
-        status = KL_OUT_OF_MEMORY(error);
-    } else {
-        *module = (kl_module){.key = key, .holders = 1, .graphs = CACHED, .is_loading = true};
-        put_first(modules, module);
-        pthread_mutex_unlock(&modules->lock);
-        status = load(modules, site, order, (loading){module, threads}, error);
+    kl_module *module = NULL;
+    if (!source->failed) {
+        const kl_order order = kl_order_of(source, recipe);
+        const kl_key key = kl_order_key(&order, (kl_arch){site->arch, false});
         pthread_mutex_lock(&modules->lock);
-        module->is_loading = false;
-        if (status != KERNLET_OK) {
-            *link_to(modules, &key) = module->next;
-            free(module);
-            module = NULL;
+        module = *link_to(modules, &key);
+        if (module) {
+            module->holders++;
+            modules->hits += module->library || module->is_busy;
+        } else if ((module = malloc(sizeof *module))) {
+            *module = (kl_module){
+                .key = key, .holders = 1, .graphs = CACHED, .source = *source, .digest = order.digest};
+            *source = (kl_buffer){0};
+            put_first(modules, module);
         }
-        pthread_cond_broadcast(&modules->loaded);
+        pthread_mutex_unlock(&modules->lock);
     }
-    pthread_mutex_unlock(&modules->lock);
+    kl_buffer_release(source);
     *out_module = module;
-    return status;
+    return module ? KERNLET_OK : KL_OUT_OF_MEMORY(error);
 }
 
-/* Takes the idle modules past the cap off the list, and returns them as a list of their own. */
+/* Takes the idle modules past the caps off the list, and returns them as a list of their own. */
 static kl_module *evict(kl_modules *modules)
 {
     kl_module *evicted = NULL;
     int64_t idle_bytes = 0;
+    int64_t idle_pending = 0;
     for (kl_module **link = &modules->newest, *module; (module = *link);) {
         const bool is_idle = module->holders == 0 && module->graphs == CACHED;
-        idle_bytes += is_idle ? module->bytes : 0;
-        if (is_idle && idle_bytes > modules->max_idle_bytes) {
+        if (is_idle && (module->library ? (idle_bytes += module->bytes) > modules->max_idle_bytes
+                                        : ++idle_pending > MAX_IDLE_PENDING)) {
             *link = module->next;
             module->next = evicted;
             evicted = module;

@@ -1,65 +1,23 @@
 #include "cuda/route.h"
 
 #include "base/util.h"
+#include "cuda/describe.h"
 
 #include <stdlib.h>
 
+/* What the choice of a variant and its arguments starts from. */
+typedef struct survey {
+    const kl_plan *plan;
+    const kl_geometry *geometries;
+    const kl_tuning *tuning;
+    /* The order of a sum's terms, and so its bits, must not depend on where an array begins. */
+    bool ignores_addresses;
+} survey;
+
 enum {
     CACHE_LINE = 128,
-    SHARED_BYTES = 47 << 10, /* What every card grants a block, less the templates' own. */
     MIN_LINE_CHUNKS = 4      /* Across shorter lines a warp's gathers are close together anyway. */
 };
-
-_Static_assert(KL_MAX_PERIODS == KL_MAX_MERGED_RANK - 1, "a period for each inner dimension");
-_Static_assert(sizeof(kl_walk) + sizeof(kl_array[KL_MAX_OPERANDS]) +
-                       sizeof(uint64_t[KL_MAX_UNIFORMS]) + sizeof(kl_quest) <=
-                   4096,
-               "CUDA 12.0 passes at most 4,096 bytes to a kernel");
-
-/* Granlund and Montgomery's reciprocal, for a length of 2 or more. */
-static kl_period period_of(int64_t length, unsigned char *shift)
-{
-    const int bits = 64 - __builtin_clzll((uint64_t)length - 1);
-    *shift = (unsigned char)(bits - 1);
-    return (kl_period){length, (uint64_t)(((__uint128_t)1 << (63 + bits)) / (uint64_t)length) + 1};
-}
-
-static unsigned char access_of(const kl_view *view, int64_t step)
-{
-    if (view->role == KL_ROLE_INDEX)
-        return KL_ACCESS_GATHERED;
-    if (!view->is_aligned)
-        return KL_ACCESS_UNALIGNED;
-    if (step == view->element_size)
-        return KL_ACCESS_FORWARD;
-    if (step == -view->element_size)
-        return KL_ACCESS_REVERSED;
-    return step == 0 ? KL_ACCESS_REPEATED : KL_ACCESS_GATHERED;
-}
-
-static void describe_array(const kl_plan *plan, const kl_view *view, const kl_walk *walk,
-                           int32_t width, kl_array *array)
-{
-    const int32_t last = plan->rank - 1;
-    const int64_t step = plan->count == 1 ? view->element_size : view->strides[last];
-    *array = (kl_array){.origin = view->origin,
-                        .step = step,
-                        .low = (unsigned)view->low,
-                        .high = (unsigned)view->high,
-                        .access = access_of(view, step)};
-    for (int32_t k = 0; k < last; k++) {
-        const uint64_t run = (uint64_t)plan->extents[last - k] * (uint64_t)view->strides[last - k];
-        array->jumps[k] = (int64_t)((uint64_t)view->strides[last - k - 1] - run);
-        array->jumping |= (unsigned char)((array->jumps[k] != 0) << k);
-    }
-    if (array->jumping) {
-        const int64_t shortest = walk->periods[__builtin_ctz(array->jumping)].length;
-        for (int64_t j = 0; j < width; j += shortest)
-            array->wraps |= (unsigned short)(1U << j);
-        if (shortest < width && array->access != KL_ACCESS_UNALIGNED)
-            array->access = KL_ACCESS_GATHERED;
-    }
-}
 
 /*
  * Misaligned loads are cheap and misaligned stores are not, so chunks are aligned for the first
@@ -89,34 +47,50 @@ static bool has_aligned_chunks(const kl_view *view, const kl_walk *walk, int64_t
     return ((view->origin - (int64_t)walk->head * view->element_size) & (unit - 1)) == 0;
 }
 
-/* Outputs need aligned chunks; where there are none, the first input does. */
-static bool is_flat(const kl_plan *plan, const kl_route *route, int32_t width)
+/* Outputs need aligned chunks; where there are none, the leader does. */
+static bool is_flat(const survey *s, const kl_route *route)
 {
-    if (plan->rank > 1)
+    const kl_plan *plan = s->plan;
+    const kl_geometry *geometry = &s->geometries[KL_VARIANT_FLAT];
+    if (!geometry->threads || plan->rank > 1)
         return false;
-    bool needs_leader =
-        plan->view_count > 0 && plan->views[plan->view_count - 1].role != KL_ROLE_OUTPUT;
+    bool needs_leader = !s->ignores_addresses && plan->view_count > 0 &&
+                        plan->views[plan->view_count - 1].role != KL_ROLE_OUTPUT;
     for (int32_t i = 0; i < plan->view_count; i++) {
         const kl_view *view = &plan->views[i];
         if (view->role == KL_ROLE_INDEX)
             continue;
         if (route->arrays[i].step != view->element_size ||
             ((needs_leader || view->role == KL_ROLE_OUTPUT) &&
-             !has_aligned_chunks(view, &route->walk, width)))
+             !has_aligned_chunks(view, &route->walk, geometry->width)))
             return false;
         needs_leader = false;
     }
     return true;
 }
 
-/* Whether single elements, with adjacent threads on adjacent ones, are needed or do better. */
-static bool is_general(const kl_plan *plan, const kl_route *route, int32_t width)
+/* Whether some array is best read byte by byte. */
+static bool has_packed(const survey *s)
+{
+    for (int32_t i = 0; i < s->plan->view_count; i++) {
+        const kl_view *view = &s->plan->views[i];
+        if (view->role == KL_ROLE_INDEX || view->is_aligned)
+            continue;
+        int64_t strides = 0;
+        for (int32_t k = 0; k < s->plan->rank; k++)
+            strides |= view->strides[k];
+        if (!s->ignores_addresses || strides % view->element_size != 0)
+            return true;
+    }
+    return false;
+}
+
+/* Whether single elements, with adjacent threads on adjacent ones, do better than chunks. */
+static bool is_scattered(const kl_plan *plan, const kl_route *route, int32_t width)
 {
     int32_t scattered = 0;
     int32_t compact = 0;
     for (int32_t i = 0; i < plan->view_count; i++) {
-        if (route->arrays[i].access == KL_ACCESS_UNALIGNED)
-            return true;
         if (plan->views[i].role == KL_ROLE_INDEX || route->arrays[i].step == 0)
             continue;
         if (llabs(route->arrays[i].step) >= CACHE_LINE / 2 / width)
@@ -130,7 +104,7 @@ static bool is_general(const kl_plan *plan, const kl_route *route, int32_t width
 static bool runs_across(const kl_plan *plan, const kl_view *view, int32_t axis)
 {
     const int64_t down = llabs(view->strides[axis]);
-    return view->role == KL_ROLE_INPUT && view->is_aligned && down != 0 && down < CACHE_LINE / 2 &&
+    return view->role == KL_ROLE_INPUT && down != 0 && down < CACHE_LINE / 2 &&
            down < llabs(view->strides[plan->rank - 1]);
 }
 
@@ -154,26 +128,24 @@ static const kl_view *find_transposed(const kl_plan *plan, int32_t *out_axis)
 
 static unsigned small_magic(int64_t divisor) { return (unsigned)kl_divide_up(1 << 20, divisor); }
 
-static bool try_tiling(const kl_plan *plan, const kl_geometry *geometry, const kl_tuning *tuning,
-                       kl_route *route)
+static bool try_tiling(const survey *s, kl_route *route)
 {
+    const kl_plan *plan = s->plan;
+    const kl_geometry *geometry = &s->geometries[KL_VARIANT_TILED];
     int32_t axis = 0;
     const kl_view *leader = find_transposed(plan, &axis);
-    if (!leader)
+    if (!geometry->threads || !leader)
         return false;
     const int64_t width = geometry->width;
     const int64_t length = route->walk.periods[plan->rank - 2 - axis].length;
     if (length < MIN_LINE_CHUNKS * width)
         return false;
-    for (int32_t i = 0; i < plan->view_count; i++)
-        if (route->arrays[i].access == KL_ACCESS_UNALIGNED)
-            return false;
 
     route->walk.head %= (int)width;
     const bool is_ragged = route->walk.head != 0 || length % width != 0;
     const int64_t line_chunks = kl_divide_up(length + (is_ragged ? width - 1 : 0), width);
     /* As tall as a column of the input wants, and taller if the lines are too short to fill it. */
-    int64_t height = kl_max(tuning->column_bytes / leader->element_size, 32);
+    int64_t height = kl_max(s->tuning->column_bytes / leader->element_size, 32);
     height = kl_min(kl_min(height, plan->extents[axis]), geometry->threads / MIN_LINE_CHUNKS);
     const int64_t columns =
         kl_min(geometry->threads / height, kl_divide_up(line_chunks + is_ragged, geometry->unroll));
@@ -187,19 +159,18 @@ static bool try_tiling(const kl_plan *plan, const kl_geometry *geometry, const k
                           .chunks = (unsigned short)(columns * geometry->unroll - is_ragged),
                           .is_ragged = is_ragged,
                           .height_magic = small_magic(height),
-                          .width_magic = small_magic(columns * geometry->unroll)};
-    tiling->across.length = kl_divide_up(line_chunks, tiling->chunks);
-    if (tiling->across.length > 1)
-        tiling->across = period_of(tiling->across.length, &tiling->across_shift);
-    route->tiles = kl_divide_up(tiling->line_count, height) * tiling->across.length;
+                          .width_magic = small_magic(columns)};
+    tiling->across = kl_period_of(kl_divide_up(line_chunks, tiling->chunks));
+    route->walk.tiles = kl_divide_up(tiling->line_count, height) * tiling->across.length;
 
     /* An input for which there is no room is gathered from global memory. */
     for (int32_t i = 0; i < plan->view_count; i++) {
         const int64_t pitch = columns * geometry->unroll * width * plan->views[i].element_size + 4;
-        if (runs_across(plan, &plan->views[i], axis) &&
-            route->shared_bytes + height * pitch <= SHARED_BYTES) {
+        if (runs_across(plan, &plan->views[i], axis) && plan->views[i].is_aligned &&
+            llabs(route->arrays[i].step) <= INT32_MAX / columns &&
+            route->shared_bytes + height * pitch <= KL_SHARED_BYTES) {
             route->arrays[i].access = KL_ACCESS_STAGED;
-            route->arrays[i].stage = route->shared_bytes;
+            route->arrays[i].stage = (unsigned short)route->shared_bytes;
             route->shared_bytes += (uint32_t)(height * pitch);
         }
     }
@@ -207,61 +178,59 @@ static bool try_tiling(const kl_plan *plan, const kl_geometry *geometry, const k
 }
 
 /* Sets the elements before and after the whole, aligned chunks apart, in a tile each. */
-static void cut_flat(const kl_plan *plan, const kl_geometry *geometry, kl_route *route)
+static void cut_flat(const survey *s, kl_walk *walk)
 {
-    kl_walk *walk = &route->walk;
+    const kl_plan *plan = s->plan;
+    const kl_geometry *geometry = &s->geometries[KL_VARIANT_FLAT];
     const int64_t width = geometry->width;
-    const int64_t tile = geometry->threads * width * geometry->unroll;
+    const int64_t tile = kl_tile_of(geometry);
     /* A misaligned chunk is read with its neighbours' bytes, so it must have neighbours. */
-    int64_t margin = 0;
+    int64_t margin = s->ignores_addresses ? width : 0;
     for (int32_t i = 0; i < plan->view_count; i++)
         if (plan->views[i].role == KL_ROLE_INPUT &&
             !has_aligned_chunks(&plan->views[i], walk, width))
             margin = width;
 
-    /* That many elements fill whole cache lines, whatever their size. */
-    int64_t start = -walk->head & (CACHE_LINE - 1);
-    start = kl_min(start < margin ? start + CACHE_LINE : start, plan->count);
+    /* That many elements fill whole cache lines, whatever their size, and a block takes twice it. */
+    const int64_t run = kl_min(CACHE_LINE, geometry->threads / 2);
+    int64_t start = -walk->head & (run - 1);
+    start = kl_min(start < margin ? start + run : start, plan->count);
     const int64_t body = kl_max(plan->count - start - margin, 0) & -width;
     walk->body_end = start + body;
     walk->head = (int)(start > 0 ? tile - start : 0);
-    route->tiles = (start > 0) + kl_divide_up(body, tile) + (walk->body_end < plan->count);
+    walk->tiles = (start > 0) + kl_divide_up(body, tile) + (walk->body_end < plan->count);
 }
 
-void kl_route_choose(const kl_plan *plan, const kl_geometry geometries[KL_VARIANT_COUNT],
-                     const kl_tuning *tuning, kl_route *route)
+void kl_route_choose(const kl_plan *plan, kl_family family,
+                     const kl_geometry geometries[KL_VARIANT_COUNT], const kl_tuning *tuning,
+                     kl_route *route)
 {
-    /* All but the general variant have the same width. */
-    const int32_t width = geometries[KL_VARIANT_FLAT].width;
-    kl_walk *walk = &route->walk;
-    *walk = (kl_walk){.count = plan->count};
     route->shared_bytes = 0;
-
-    int64_t length = 1;
-    for (int32_t k = 0; k < plan->rank - 1; k++) {
-        length *= plan->extents[plan->rank - 1 - k];
-        walk->periods[k] = period_of(length, &walk->shifts[k]);
-    }
-    for (int32_t i = 0; i < plan->view_count; i++)
-        describe_array(plan, &plan->views[i], walk, width, &route->arrays[i]);
-    walk->head = head_for(plan, route);
-
-    if (is_flat(plan, route, width)) {
-        route->variant = KL_VARIANT_FLAT;
-        cut_flat(plan, &geometries[KL_VARIANT_FLAT], route);
+    if (plan->lines > 0) {
+        kl_route_lines(plan, geometries, route);
         return;
     }
-    if (try_tiling(plan, &geometries[KL_VARIANT_TILED], tuning, route)) {
+    const survey s = {plan, geometries, tuning, family == KL_FAMILY_SUM};
+    const int32_t width = geometries[KL_VARIANT_ROWS].width;
+    kl_walk *walk = &route->walk;
+    kl_describe(plan, width, walk, route->arrays);
+    walk->head = s.ignores_addresses ? 0 : head_for(plan, route);
+
+    if (is_flat(&s, route)) {
+        route->variant = KL_VARIANT_FLAT;
+        cut_flat(&s, walk);
+        return;
+    }
+    const bool is_packed = has_packed(&s);
+    if (!is_packed && try_tiling(&s, route)) {
         route->variant = KL_VARIANT_TILED;
         return;
     }
-    if (is_general(plan, route, width)) {
+    route->variant = KL_VARIANT_ROWS;
+    if (geometries[KL_VARIANT_GENERAL].threads && (is_packed || is_scattered(plan, route, width))) {
         route->variant = KL_VARIANT_GENERAL;
         walk->head = 0;
-    } else {
-        route->variant = KL_VARIANT_ROWS;
     }
-    const kl_geometry *geometry = &geometries[route->variant];
-    const uint64_t tile = (uint64_t)geometry->threads * geometry->width * geometry->unroll;
-    route->tiles = (int64_t)(((uint64_t)plan->count + walk->head + tile - 1) / tile);
+    const uint64_t tile = (uint64_t)kl_tile_of(&geometries[route->variant]);
+    walk->tiles = (int64_t)(((uint64_t)plan->count + walk->head + tile - 1) / tile);
 }

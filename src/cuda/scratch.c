@@ -1,7 +1,6 @@
 #include "cuda/scratch.h"
 
 #include "cuda/pointer.h"
-#include "cuda/tuning.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,15 +18,18 @@ typedef struct kl_bank {
     cu_context context;
     cu_address scratch;
     unsigned long long scratch_id;
-    void *mail;
+    void *mailboxes;
 } kl_bank;
 
 static void free_bank(kl_bank *bank)
 {
     if (bank->scratch)
         kl_cu.cuMemFree(bank->scratch);
-    if (bank->mail)
-        kl_cu.cuMemFreeHost(bank->mail);
+    if (bank->mailboxes)
+        kl_cu.cuMemFreeHost(bank->mailboxes);
+    for (size_t i = 0; i < BANK_LEASES; i++)
+        if (bank->leases[i].pinboard)
+            kl_cu.cuMemFree((uintptr_t)bank->leases[i].pinboard);
     free(bank);
 }
 
@@ -49,45 +51,50 @@ static kernlet_status fill_bank(kl_bank *bank, kernlet_error *error)
 {
     static const char doing[] = "allocating scratch memory";
     const size_t scratch_bytes = (size_t)BANK_LEASES * SCRATCH_PITCH;
-    const size_t mail_bytes = sizeof(kl_mail[BANK_LEASES][KL_MAX_MAILED_BLOCKS]);
+    const size_t mail_bytes = sizeof(kl_mailbox[BANK_LEASES]);
     KL_TRY(kl_checked(kl_cu.cuCtxGetCurrent(&bank->context), doing, error));
     KL_TRY(kl_checked(kl_cu.cuMemAlloc(&bank->scratch, scratch_bytes), doing, error));
     KL_TRY(kl_checked(zero(bank->scratch, scratch_bytes), doing, error));
     KL_TRY(
-        kl_checked(kl_cu.cuMemHostAlloc(&bank->mail, mail_bytes,
+        kl_checked(kl_cu.cuMemHostAlloc(&bank->mailboxes, mail_bytes,
                                         KL_CU_MEMHOSTALLOC_PORTABLE | KL_CU_MEMHOSTALLOC_DEVICEMAP),
                    doing, error));
-    memset(bank->mail, 0, mail_bytes);
+    memset(bank->mailboxes, 0, mail_bytes);
     bank->scratch_id = kl_allocation_id(bank->scratch);
     if (!bank->scratch_id)
         return KL_FAIL(error, KERNLET_ERROR_DEVICE, "CUDA failed while %s", doing);
-    for (size_t i = 0; i < BANK_LEASES; i++) {
-        bank->leases[i].scratch = (kl_scratch *)(uintptr_t)(bank->scratch + i * SCRATCH_PITCH);
-        bank->leases[i].mail = (kl_mail *)bank->mail + i * KL_MAX_MAILED_BLOCKS;
-    }
+    for (size_t i = 0; i < BANK_LEASES; i++)
+        bank->leases[i].receipt =
+            (kl_receipt){.scratch = (kl_scratch *)(uintptr_t)(bank->scratch + i * SCRATCH_PITCH),
+                         .mailbox = (kl_mailbox *)bank->mailboxes + i};
     return KERNLET_OK;
 }
 
-static bool try_to_take(kl_lease *lease)
+/* Unlike a handle, it is never reused. It is 0 if the driver does not say. */
+static unsigned long long identity_of(cu_stream stream)
 {
-    int state = lease->state;
-    if (state >= TAKEN || (state == QUEUED && !lease->mail[0]) ||
-        !atomic_compare_exchange_strong(&lease->state, &state, TAKEN))
-        return false;
-    /* Another thread may have taken it and queued it again since the mail was read. */
-    if (state == QUEUED && !lease->mail[0]) {
-        lease->state = QUEUED;
-        return false;
-    }
-    atomic_store_explicit(&lease->mail[0], 0, memory_order_relaxed);
-    return true;
+    unsigned long long id = 0;
+    return kl_cu.cuStreamGetId(stream, &id) == KL_CUDA_SUCCESS ? id + 1 : 0;
 }
 
-kernlet_status kl_lease_take(kl_scratch_pool *pool, kl_lease **out_lease, kernlet_error *error)
+static bool try_to_take(kl_lease *lease, cu_stream stream, bool is_for_graph)
+{
+    int state = lease->state;
+    if (state >= TAKEN || !atomic_compare_exchange_strong(&lease->state, &state, TAKEN))
+        return false;
+    if (state == FREE || kl_read_mail(&lease->receipt.mailbox->ticket) == lease->receipt.ticket ||
+        (!is_for_graph && lease->stream && lease->stream == identity_of(stream)))
+        return true;
+    lease->state = QUEUED;
+    return false;
+}
+
+kernlet_status kl_lease_take(kl_scratch_pool *pool, cu_stream stream, bool is_for_graph,
+                             kl_lease **out_lease, kernlet_error *error)
 {
     for (kl_bank *bank = *pool; bank; bank = bank->next)
         for (*out_lease = bank->leases; *out_lease < bank->leases + BANK_LEASES; ++*out_lease)
-            if (try_to_take(*out_lease))
+            if (try_to_take(*out_lease, stream, is_for_graph))
                 return KERNLET_OK;
 
     kl_bank *bank = aligned_alloc(_Alignof(kl_bank), sizeof *bank);
@@ -108,14 +115,34 @@ kernlet_status kl_lease_take(kl_scratch_pool *pool, kl_lease **out_lease, kernle
     return status;
 }
 
+kernlet_status kl_lease_need_pinboard(kl_lease *lease, kernlet_error *error)
+{
+    if (lease->pinboard)
+        return KERNLET_OK;
+    cu_address memory = 0;
+    const unsigned mode = kl_capture_relax();
+    cu_result result = kl_cu.cuMemAlloc(&memory, sizeof *lease->pinboard);
+    if (result == KL_CUDA_SUCCESS) {
+        result = zero(memory, sizeof lease->pinboard->counters);
+        if (result == KL_CUDA_SUCCESS)
+            lease->pinboard = (kl_pinboard *)(uintptr_t)memory;
+        else
+            kl_cu.cuMemFree(memory);
+    }
+    kl_capture_restore(mode);
+    return kl_checked(result, "allocating scratch memory", error);
+}
+
 void kl_lease_return(void *lease)
 {
     atomic_store_explicit(&((kl_lease *)lease)->state, FREE, memory_order_release);
 }
 
-void kl_lease_return_later(kl_lease *lease)
+void kl_lease_return_later(kl_lease *lease, cu_stream stream)
 {
-    atomic_store_explicit(&lease->state, QUEUED, memory_order_release);
+    const bool has_ended = kl_read_mail(&lease->receipt.mailbox->ticket) == lease->receipt.ticket;
+    lease->stream = has_ended ? 0 : identity_of(stream);
+    atomic_store_explicit(&lease->state, has_ended ? FREE : QUEUED, memory_order_release);
 }
 
 void kl_lease_retire(kl_lease *lease) { lease->state = RETIRED; }

@@ -21,6 +21,7 @@ static kernlet_status describe_current(kl_site *site, kernlet_error *error)
         KL_TRY(kl_checked(
             kl_cu.cuDeviceGetAttribute(questions[i].value, questions[i].attribute, site->device),
             doing, error));
+    KL_TRY(kl_checked(kl_cu.cuDriverGetVersion(&site->driver_version), doing, error));
     site->arch = major * 10 + minor;
     site->tuning = kl_tuning_for(site->arch);
     return KERNLET_OK;

@@ -11,6 +11,7 @@ typedef struct kl_site {
     unsigned long long id; /* Unlike a handle, it is not reused after a context ends. */
     int device;
     int32_t arch;
+    int32_t driver_version;
     int32_t multiprocessors;
     const kl_tuning *tuning;
     kl_scratch_pool scratch;
@@ -24,7 +25,7 @@ typedef struct kl_visit {
     kl_site *site;
     cu_stream stream;
     cu_graph graph; /* Not NULL while the stream is being captured. */
-    int32_t *path;  /* Optional: a launch stores its KERNLET_PATH_* here. */
+    int32_t *path;  /* Of an operation; the evaluator says here that it ran. */
     bool has_pushed;
 } kl_visit;
 

@@ -9,31 +9,56 @@ typedef struct variant_tuning {
     int32_t max_unroll;
 } variant_tuning;
 
+/* clang-format off */
+#define REDUCTION                                                                                  \
+    {                                                                                              \
+        [KL_VARIANT_FLAT]    = {256, 1, 64, 4},                                                    \
+        [KL_VARIANT_ROWS]    = {256, 3, 64, 4},                                                    \
+        [KL_VARIANT_TILED]   = {256, 3, 64, 4},                                                    \
+        [KL_VARIANT_GENERAL] = {256, 1, 32, 4},                                                    \
+        [KL_VARIANT_ALONG]   = {256, 2, 160, 4},                                                   \
+        [KL_VARIANT_ACROSS]  = {256, 2, 64, 4},                                                    \
+    }
+
 static const variant_tuning variant_tunings[KL_FAMILY_COUNT][KL_VARIANT_COUNT] = {
-    [KL_FAMILY_SEARCH] =
-        {
-            [KL_VARIANT_FLAT] = {256, 1, 64, 4},
-            [KL_VARIANT_ROWS] = {256, 1, 64, 4},
-            [KL_VARIANT_TILED] = {256, 1, 64, 2},
-            [KL_VARIANT_GENERAL] = {256, 1, 32, 4},
-        },
-    [KL_FAMILY_MAP] =
-        {
-            [KL_VARIANT_FLAT] = {256, 1, 32, 2},
-            [KL_VARIANT_ROWS] = {256, 1, 64, 2},
-            [KL_VARIANT_TILED] = {256, 1, 64, 2},
-            [KL_VARIANT_GENERAL] = {256, 1, 32, 4},
-        },
+    [KL_FAMILY_SEARCH] = REDUCTION,
+    [KL_FAMILY_COUNT_MATCHES] = REDUCTION,
+    [KL_FAMILY_SUM] = REDUCTION,
+    [KL_FAMILY_GREATEST] = REDUCTION,
+    [KL_FAMILY_MAP] = {
+        [KL_VARIANT_FLAT]    = {256, 1, 32, 2}, /* map flat */
+        [KL_VARIANT_ROWS]    = {256, 4, 64, 2}, /* map rows */
+        [KL_VARIANT_TILED]   = {256, 4, 64, 2}, /* map tiled */
+        [KL_VARIANT_GENERAL] = {256, 1, 32, 4},
+    },
+    [KL_FAMILY_SELECT] = {
+        [KL_VARIANT_FLAT]    = {256, 4, 64, 4}, /* select flat */
+        [KL_VARIANT_ROWS]    = {256, 2, 64, 4},
+        [KL_VARIANT_GENERAL] = {256, 1, 32, 4},
+    },
 };
+/* clang-format on */
+
+const char *const kl_variant_names[KL_VARIANT_COUNT] = {
+    [KL_VARIANT_FLAT] = "flat",   [KL_VARIANT_ROWS] = "rows",
+    [KL_VARIANT_TILED] = "tiled", [KL_VARIANT_GENERAL] = "general",
+    [KL_VARIANT_ALONG] = "along", [KL_VARIANT_ACROSS] = "across",
+};
+
+bool kl_has_variant(kl_family family, kl_variant variant)
+{
+    return variant_tunings[family][variant].threads > 0;
+}
 
 /* The last row serves every card that has none of its own. */
 static const kl_tuning tunings[] = {
-    {90, 8, 264, 512, 16, 2500, 128},
-    {0, 4, 128, 256, 16, 2500, 128},
+    {90, 4, 8, 128, 512, 16, 2500, 128},
+    {0, 4, 4, 128, 256, 16, 2500, 128},
 };
 
 enum {
     VECTOR_BYTES = 16,
+    MAX_LINES = 8,     /* For which a thread has registers, as each needs a reducer. */
     INLINED_COST = 700 /* Instructions. Compile time grows with them, and speed no longer does. */
 };
 
@@ -59,10 +84,37 @@ static int32_t width_for(const kl_program *program, kl_family family)
     return (int32_t)kl_max(kl_min(width, VECTOR_BYTES / narrowest), 4 / narrowest);
 }
 
+int32_t kl_value_count(const kl_program *program, kl_family family)
+{
+    if (family == KL_FAMILY_MAP || family == KL_FAMILY_SUM)
+        return program->result_count;
+    return family == KL_FAMILY_GREATEST ? 1 : program->result_count - 1;
+}
+
+/* A selection packs a whole tile's values, or their places in the tile, into shared memory. */
+static void make_room_for_picks(const kl_program *program, kl_geometry *geometry)
+{
+    int64_t pick_bytes = 0;
+    for (int32_t i = 0; i < kl_value_count(program, KL_FAMILY_SELECT); i++)
+        pick_bytes += kernlet_type_size(program->results[i].declared);
+    while (kl_tile_of(geometry) * kl_max(pick_bytes, sizeof(uint16_t)) > KL_SHARED_BYTES) {
+        if (geometry->unroll > 1)
+            geometry->unroll /= 2;
+        else if (geometry->threads > 32)
+            geometry->threads /= 2;
+        else
+            geometry->width /= 2;
+    }
+}
+
 kl_geometry kl_geometry_for(const kl_program *program, kl_family family, kl_variant variant)
 {
-    const variant_tuning *tuning = &variant_tunings[family == KL_FAMILY_MAP][variant];
-    const int32_t width = variant == KL_VARIANT_GENERAL ? 1 : width_for(program, family);
+    if (!kl_has_variant(family, variant))
+        return (kl_geometry){0};
+    const variant_tuning *tuning = &variant_tunings[family][variant];
+    int32_t width = variant == KL_VARIANT_GENERAL ? 1 : width_for(program, family);
+    if (variant == KL_VARIANT_ACROSS)
+        width = (int32_t)kl_min(width, MAX_LINES);
 
     int64_t chunk_bytes = 0;
     for (int32_t i = 0; i < program->input_count; i++)
@@ -72,14 +124,20 @@ kl_geometry kl_geometry_for(const kl_program *program, kl_family family, kl_vari
         chunk_cost += (int64_t)width * kl_opcodes[program->instructions[i].opcode].cost;
 
     int32_t unroll = tuning->max_unroll;
-    while (unroll > 1 && (unroll / 2 * chunk_bytes >= tuning->bytes_in_flight ||
+    while (unroll > 1 && (unroll * chunk_bytes > tuning->bytes_in_flight * 3 / 2 ||
                           unroll * chunk_cost > INLINED_COST))
         unroll /= 2;
-    return (kl_geometry){.threads = tuning->threads,
-                         .min_blocks = tuning->min_blocks,
-                         .width = width,
-                         .unroll = unroll,
-                         .is_inlined = chunk_cost <= INLINED_COST};
+    /* Capping the registers of a kernel that needs many would only move them to memory. */
+    const bool is_light = chunk_bytes <= tuning->bytes_in_flight && chunk_cost <= INLINED_COST &&
+                          program->result_count <= 4;
+    kl_geometry geometry = {.threads = tuning->threads,
+                            .min_blocks = is_light ? tuning->min_blocks : 1,
+                            .width = width,
+                            .unroll = unroll,
+                            .is_inlined = chunk_cost <= INLINED_COST};
+    if (family == KL_FAMILY_SELECT)
+        make_room_for_picks(program, &geometry);
+    return geometry;
 }
 
 const kl_tuning *kl_tuning_for(int32_t arch)

@@ -22,35 +22,51 @@ typedef enum kl_variant {
     KL_VARIANT_ROWS,    /* Any strides; wide accesses wherever a chunk allows them. */
     KL_VARIANT_TILED,   /* The same, with transposed inputs staged in shared memory. */
     KL_VARIANT_GENERAL, /* Element by element, at any byte address. */
+    KL_VARIANT_ALONG,   /* A reduction along an axis, with chunks that lie along it, */
+    KL_VARIANT_ACROSS,  /* or across the lines. */
     KL_VARIANT_COUNT
 } kl_variant;
+
+extern const char *const kl_variant_names[KL_VARIANT_COUNT];
+
+bool kl_has_variant(kl_family family, kl_variant variant);
 
 /*
  * What is compiled into a kernel. It does not depend on the architecture, so that a cubin or PTX
  * made for one card has the key that a compatible card looks for.
  */
 typedef struct kl_geometry {
-    int32_t threads;
+    int32_t threads;    /* 0 for a variant that is not to be had. */
     int32_t min_blocks; /* That a multiprocessor should hold; this caps the registers. */
     int32_t width;      /* Elements in a chunk. */
     int32_t unroll;     /* Chunks for each thread. */
     bool is_inlined;    /* Otherwise the expression is emitted once, and called. */
 } kl_geometry;
 
+/* What every card grants a block, less what the templates declare themselves. */
+enum { KL_SHARED_BYTES = 46 << 10 };
+
 kl_geometry kl_geometry_for(const kl_program *program, kl_family family, kl_variant variant);
+
+/* How many of a program's results are stored or reduced. Any after them is a test. */
+int32_t kl_value_count(const kl_program *program, kl_family family);
+
+static inline int64_t kl_tile_of(const kl_geometry *geometry)
+{
+    return (int64_t)geometry->threads * geometry->width * geometry->unroll;
+}
 
 /* What is chosen at launch. */
 typedef struct kl_tuning {
     int32_t arch;
     int32_t search_blocks; /* For each multiprocessor, if as many fit. */
+    int32_t reduce_blocks; /* The same for a reduction or a selection. */
     int32_t mailed_blocks; /* A search of few tiles has up to this many blocks, and no atomics, */
     int32_t mailed_tiles;  /* and this many tiles count as few. */
     int32_t scouted_turns; /* In a search of this many turns, most blocks first hold back */
     int32_t patience;      /* for this many cycles, in case the first tiles hold a hit. */
     int32_t column_bytes;  /* Of a transposed input, in one tile. */
 } kl_tuning;
-
-enum { KL_MAX_MAILED_BLOCKS = 512 };
 
 const kl_tuning *kl_tuning_for(int32_t arch);
 

@@ -13,6 +13,7 @@ foreach(name streams graphs contexts)
 endforeach()
 
 kernlet_test(route SOURCES route.c ${PROJECT_SOURCE_DIR}/src/cuda/route.c
+    ${PROJECT_SOURCE_DIR}/src/cuda/route_lines.c ${PROJECT_SOURCE_DIR}/src/cuda/describe.c
     ${PROJECT_SOURCE_DIR}/src/cuda/tuning.c LIBRARIES kernlet_base kernlet_expr kernlet_layout)
 
 kernlet_test(driver_declarations SOURCES driver_declarations.c LIBRARIES kernlet_base)

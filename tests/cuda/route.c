@@ -47,7 +47,7 @@ static void test_layouts_get_their_variant(void **state)
         kl_plan plan;
         kl_route route;
         assert_int_equal(kl_plan_build(&shape, operands, 2, true, &plan, NULL), KERNLET_OK);
-        kl_route_choose(&plan, geometries, kl_tuning_for(90), &route);
+        kl_route_choose(&plan, KL_FAMILY_MAP, geometries, kl_tuning_for(90), &route);
         if (route.variant != rows[i].variant || route.arrays[0].access != rows[i].access) {
             print_error("%s: variant %d, access %d\n", rows[i].name, route.variant,
                         route.arrays[0].access);

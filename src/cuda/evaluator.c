@@ -1,0 +1,75 @@
+#include "cuda/evaluator.h"
+
+#include "expr/types.h"
+
+static const kl_recipe recipe = {.math = KERNLET_MATH_IEEE, .variant = "evaluator"};
+
+kernlet_status kl_evaluator_order(kl_buffer *source, kl_order *order, kernlet_error *error)
+{
+    kl_splice_evaluator(source);
+    if (source->failed)
+        return KL_OUT_OF_MEMORY(error);
+    *order = kl_order_of(source, &recipe);
+    return KERNLET_OK;
+}
+
+/* The evaluator keeps to IEEE, and adds the terms of a sum in another order. */
+static bool always_differs(const kl_cuda_code *code)
+{
+    bool sums_floats = false;
+    for (int32_t i = 0; code->family == KL_FAMILY_SUM && i < code->program->result_count; i++)
+        sums_floats |= kl_is_floating(code->program->results[i].declared);
+    return sums_floats || code->recipe.math != KERNLET_MATH_IEEE;
+}
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is one term of a sum. */
+#define ONE_MORE(...) +1
+
+/* The results of these are not exactly rounded, and change between versions of NVRTC. */
+static bool uses_math_library(const kl_program *program)
+{
+    enum { LAST_BASIC = KL_INPUT KL_BASIC_OPS(ONE_MORE) };
+    for (int32_t i = 0; i < program->instruction_count; i++) {
+        const kl_opcode opcode = program->instructions[i].opcode;
+        if ((int)opcode > LAST_BASIC || opcode == KL_OP_rsqrt_f32 || opcode == KL_OP_rsqrt_f64)
+            return true;
+    }
+    return false;
+}
+
+/* Of the NVRTC that would compile the code's own kernel. */
+static int32_t compiler_version(const kl_cuda_code *code, const kl_site *site)
+{
+    if (code->compile == KERNLET_COMPILE_NEVER)
+        return KL_NO_NVRTC;
+    const kl_consumer consumer = {.arch = site->arch, .driver_version = site->driver_version};
+    return kl_supply_nvrtc_version(code->depot->modules.supply, &consumer);
+}
+
+kernlet_status kl_evaluator_find(const kl_cuda_code *code, const kl_visit *visit,
+                                 kl_entry_point entry, kl_shelved **out_item, kernlet_error *error)
+{
+    *out_item = NULL;
+    if ((visit->graph || always_differs(code)) && compiler_version(code, visit->site) != KL_NO_NVRTC)
+        return KERNLET_OK;
+
+    kl_depot *depot = code->depot;
+    const kl_haste haste = code->compile == KERNLET_COMPILE_NEVER ? KL_IF_AT_HAND : KL_IN_BACKGROUND;
+    const kl_demand demand = {visit->site, &recipe, kl_entry_point_name(entry), code->compile, haste};
+    kl_shelved *item = kl_shelf_find(&depot->evaluator, visit->site, (int)entry);
+    if (!item) {
+        kl_buffer source = {0};
+        kl_splice_evaluator(&source);
+        KL_TRY(kl_shelf_add(&depot->evaluator, &depot->modules, (int)entry, &source, &demand, &item,
+                            error));
+    }
+    KL_TRY(kl_shelved_load(item, &depot->modules, &demand, error));
+    if (!item->function)
+        return KERNLET_OK;
+
+    const int32_t version =
+        uses_math_library(code->program) ? compiler_version(code, visit->site) : KL_NO_NVRTC;
+    if (version == KL_NO_NVRTC || version == item->module->compiler_version)
+        *out_item = item;
+    return KERNLET_OK;
+}

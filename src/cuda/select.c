@@ -1,0 +1,56 @@
+#include "base/util.h"
+#include "cuda/await.h"
+#include "cuda/run.h"
+
+/* Gives each output a place in shared memory for a tile's picks. */
+static void describe_outputs(const kl_program *program, const kl_selection *selection,
+                             kl_launch *launch)
+{
+    kl_route *route = &launch->route;
+    kl_array *outputs = &route->arrays[program->input_count];
+    const int64_t tile = kl_tile_of(&launch->geometry);
+    const int32_t values = kl_value_count(program, KL_FAMILY_SELECT);
+    int64_t staged = 0;
+    for (int32_t i = 0; i < kl_max(values, 1); i++) {
+        const int32_t size = values ? kernlet_type_size(program->results[i].declared) : 2;
+        outputs[i] = (kl_array){.origin = (intptr_t)selection->outputs[i],
+                                .stage = (unsigned short)(route->shared_bytes + staged),
+                                .size = (unsigned char)size};
+        /* The evaluator's passes take turns in one place. */
+        staged += launch->is_evaluated ? 0 : tile * size;
+    }
+    route->shared_bytes += (uint32_t)(launch->is_evaluated ? tile * 8 : staged);
+}
+
+kernlet_status kl_cuda_select(kl_cuda_code *code, const kl_visit *visit, const kl_job *job,
+                              const kl_selection *selection, int64_t *count, bool is_on_device,
+                              kernlet_error *error)
+{
+    if (!is_on_device)
+        KL_TRY(kl_check_may_wait(visit, error));
+    kl_launch launch;
+    int64_t resident = 0;
+    kl_lease *lease = NULL;
+    KL_TRY(kl_launch_prepare(code, visit, job, true, &launch, error));
+    describe_outputs(job->program, selection, &launch);
+    KL_TRY(kl_launch_resident(&launch, visit->site->tuning->reduce_blocks, &resident, error));
+    KL_TRY(kl_lease_begin(visit, true, &lease, error));
+
+    const kl_grid grid = {kl_min(launch.route.walk.tiles, kl_min(resident, KL_COUNTERS / 2)), 1};
+    unsigned long long *mailed = &lease->receipt.mailbox->count;
+    kl_picking picking = {.pinboard = lease->pinboard, .capacity = selection->capacity};
+    kernlet_status status = KERNLET_OK;
+    for (int32_t left = kl_launch_passes(&launch); left > 0 && status == KERNLET_OK; left--) {
+        launch.script.chosen = (unsigned char)(left - 1);
+        /* The count may lie inside an input, so only the last pass writes it there. */
+        picking.count = is_on_device && left == 1 ? (long long *)count : (long long *)mailed;
+        status =
+            kl_launch_with_ticket(&launch, grid, true, &picking, &picking.receipt, lease, error);
+    }
+    if (status == KERNLET_OK && !is_on_device) {
+        KL_TRY(kl_await_ticket(visit, lease, error));
+        *count = (int64_t)*mailed;
+    }
+    kl_lease_end(visit, lease);
+    return status;
+}

@@ -1,0 +1,137 @@
+#include "cuda/splice.h"
+
+#include "cuda/emit.h"
+#include "embedded_templates.h"
+#include "script.h"
+
+typedef const char *const texts[8];
+
+static const texts walks[KL_VARIANT_COUNT] = {
+    [KL_VARIANT_FLAT] = {kl_template_walk_flat},
+    [KL_VARIANT_ROWS] = {kl_template_place, kl_template_strided, kl_template_share,
+                         kl_template_walk_rows},
+    [KL_VARIANT_TILED] = {kl_template_place, kl_template_strided, kl_template_share,
+                          kl_template_tiling, kl_template_walk_rows},
+    [KL_VARIANT_GENERAL] = {kl_template_place, kl_template_strided, kl_template_share,
+                            kl_template_walk_general},
+    [KL_VARIANT_ALONG] = {kl_template_place, kl_template_strided, kl_template_walk_lines},
+    [KL_VARIANT_ACROSS] = {kl_template_place, kl_template_strided, kl_template_walk_lines},
+};
+
+static const char along[] = "KL_AXIS_KERNEL(kernlet_along, false)\n";
+static const char across[] = "KL_AXIS_KERNEL(kernlet_across, true)\n";
+
+static const struct {
+    const char *name;
+    texts templates;
+} entry_points[] = {
+    [KL_ENTRY_MAP] = {"kernlet_map", {kl_template_map}},
+    [KL_ENTRY_FIND] = {"kernlet_find", {kl_template_find}},
+    [KL_ENTRY_SELECT] = {"kernlet_select", {kl_template_receipt, kl_template_select}},
+    [KL_ENTRY_REDUCE] = {"kernlet_reduce",
+                         {kl_template_receipt, kl_template_combine, kl_template_reduce}},
+    [KL_ENTRY_ALONG] = {"kernlet_along",
+                        {kl_template_receipt, kl_template_combine, kl_template_axis, along}},
+    [KL_ENTRY_ACROSS] = {"kernlet_across",
+                         {kl_template_receipt, kl_template_combine, kl_template_axis, across}},
+};
+
+static const texts reducers[KL_FAMILY_COUNT] = {
+    [KL_FAMILY_SEARCH] = {kl_template_hits, kl_template_matches},
+    [KL_FAMILY_COUNT_MATCHES] = {kl_template_hits, kl_template_matches},
+    [KL_FAMILY_SELECT] = {kl_template_hits},
+    [KL_FAMILY_SUM] = {kl_template_sums},
+    [KL_FAMILY_GREATEST] = {kl_template_hits, kl_template_greatest},
+};
+
+kl_entry_point kl_entry_point_of(kl_family family, kl_variant variant)
+{
+    if (variant == KL_VARIANT_ALONG || variant == KL_VARIANT_ACROSS)
+        return variant == KL_VARIANT_ALONG ? KL_ENTRY_ALONG : KL_ENTRY_ACROSS;
+    if (family == KL_FAMILY_MAP || family == KL_FAMILY_SEARCH)
+        return family == KL_FAMILY_MAP ? KL_ENTRY_MAP : KL_ENTRY_FIND;
+    return family == KL_FAMILY_SELECT ? KL_ENTRY_SELECT : KL_ENTRY_REDUCE;
+}
+
+const char *kl_entry_point_name(kl_entry_point entry) { return entry_points[entry].name; }
+
+static void put_all(kl_buffer *source, const char *const *list)
+{
+    for (; *list; list++)
+        kl_put_text(source, *list);
+}
+
+static void put_geometry(kl_buffer *source, kl_variant variant, const kl_geometry *geometry)
+{
+    kl_buffer_print(source,
+                    "#define KL_IS_TILED %d\n#define KL_MAX_THREADS %d\n#define KL_MIN_BLOCKS %d\n"
+                    "#define KL_WIDTH %d\n#define KL_UNROLL %d\n",
+                    variant == KL_VARIANT_TILED, geometry->threads, geometry->min_blocks,
+                    geometry->width, geometry->unroll);
+}
+
+/* Parsing all the other operations would add a third to the time of a small compile. */
+static void put_operations(const kl_program *program, kl_family family, kl_buffer *source)
+{
+    bool is_used[KL_OPCODE_COUNT] = {[KL_OP_f32_to_f16] = family == KL_FAMILY_GREATEST};
+    for (int32_t i = 0; i < program->instruction_count; i++)
+        is_used[program->instructions[i].opcode] = true;
+    kl_put_text(source, "#define KL_ONLY_USED_OPS\n");
+    for (int32_t opcode = KL_INPUT + 1; opcode < KL_OPCODE_COUNT; opcode++)
+        if (is_used[opcode])
+            kl_buffer_print(source, "#define KL_USE_%s 1\n", kl_opcodes[opcode].name);
+    kl_put_text(source, kl_template_ops);
+}
+
+void kl_splice_kernel(const kl_program *program, kl_family family, kl_variant variant,
+                      kl_buffer *source)
+{
+    const kl_geometry geometry = kl_geometry_for(program, family, variant);
+    const kl_entry_point entry = kl_entry_point_of(family, variant);
+    put_geometry(source, variant, &geometry);
+    kl_buffer_print(source,
+                    "#define KL_THREADS KL_MAX_THREADS\n#define KL_HAS_LINES %d\n"
+                    "#define KL_BODY static __device__ %s\n",
+                    entry == KL_ENTRY_ALONG || entry == KL_ENTRY_ACROSS,
+                    geometry.is_inlined ? "__forceinline__" : "__noinline__");
+    kl_emit_lists(program, family, source);
+    put_operations(program, family, source);
+    kl_emit_body(program, source);
+    put_all(source, (texts){kl_template_launch, kl_template_load, kl_template_chunk});
+    put_all(source, walks[variant]);
+    kl_put_text(source, kl_template_body);
+    put_all(source, entry == KL_ENTRY_FIND ? (texts){kl_template_hits} : reducers[family]);
+    put_all(source, entry_points[entry].templates);
+}
+
+/* Two walks define the same names, so each has a namespace, with the kernels that use it. */
+static void open_evaluator_part(kl_buffer *source, kl_variant variant)
+{
+    kl_buffer_print(source, "#undef KL_HAS_LINES\n#define KL_HAS_LINES %d\nnamespace %s {\n",
+                    variant == KL_VARIANT_ALONG, kl_variant_names[variant]);
+    put_all(source, walks[variant]);
+    put_all(source, (texts){kl_template_script_body, kl_template_hits, kl_template_matches,
+                            kl_template_sums, kl_template_greatest});
+}
+
+void kl_splice_evaluator(kl_buffer *source)
+{
+    const kl_geometry geometry = {.threads = KL_SCRIPT_MAX_THREADS,
+                                  .min_blocks = KL_SCRIPT_MIN_BLOCKS,
+                                  .width = KL_SCRIPT_WIDTH,
+                                  .unroll = KL_SCRIPT_UNROLL};
+    put_geometry(source, KL_VARIANT_ROWS, &geometry);
+    put_all(source, (texts){kl_template_ops, kl_template_launch, kl_template_script,
+                            "#define KL_THREADS (int)blockDim.x\n"
+                            "#define KL_ARRAY_COUNT KL_SCRIPT_ARRAYS\n"
+                            "typedef kl_script kl_uniforms;\n",
+                            kl_template_load, kl_template_chunk, kl_template_interpreter});
+
+    open_evaluator_part(source, KL_VARIANT_ROWS);
+    put_all(source, entry_points[KL_ENTRY_REDUCE].templates);
+    put_all(source, (texts){kl_template_find, kl_template_select, kl_template_script_map, "}\n"});
+
+    open_evaluator_part(source, KL_VARIANT_ALONG);
+    put_all(source, entry_points[KL_ENTRY_ALONG].templates);
+    put_all(source, (texts){across, "}\n"});
+}

@@ -1,0 +1,31 @@
+/* Collects a mask of the elements that pass a test. */
+
+struct kl_hits {
+    unsigned words[2] = {};
+
+    /* Left alone, the compiler spends a select and an OR on this, and bytes outrun the ALU. */
+    KL_METHOD void add(int bit, unsigned passes)
+    {
+        asm("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p add.u32 %0, %0, %1; }"
+            : "+r"(words[bit / 32])
+            : "r"(1u << bit % 32), "r"(passes));
+    }
+
+    KL_METHOD kl_mask drain()
+    {
+        const kl_mask mask = words[0] | (kl_bits)words[1] << 32;
+        words[0] = words[1] = 0;
+        return mask;
+    }
+};
+
+KL_DEVICE kl_bits kl_rank(const kl_question &question, long long count, long long position)
+{
+    return question.backward ? position + 1 : count - position;
+}
+
+/* The hit that a search meets first, among at least one. */
+KL_DEVICE int kl_best_bit(const kl_question &question, kl_mask hits)
+{
+    return 63 - __clzll(question.backward ? hits : hits & -hits);
+}
