@@ -7,7 +7,7 @@ KL_DEVICE bool kl_is_due(unsigned step, unsigned elements)
 }
 
 template <bool IS_ACROSS, typename Reducer>
-KL_DEVICE void kl_reduce_lines(const kl_work &work, const kl_tally &tally)
+KL_PART void kl_reduce_lines(kl_work work, const kl_tally &tally)
 {
     enum { LINES = IS_ACROSS ? KL_WIDTH : 1, BITS = KL_UNROLL * KL_WIDTH };
     const kl_axis &axis = work.walk.axis;
@@ -25,9 +25,9 @@ KL_DEVICE void kl_reduce_lines(const kl_work &work, const kl_tally &tally)
         });
 #pragma unroll
         for (int line = 0; line < LINES; line++)
-            reducers[line].settle(tally,
-                                  kl_step_end<kl_share>{share, share.real & first_line << line,
-                                                        axis.length, kl_is_due(step, BITS / LINES)});
+            reducers[line].settle(
+                tally, kl_step_end<kl_share>{share, share.real & first_line << line, axis.length,
+                                             kl_is_due(step, BITS / LINES)});
     }
 
     kl_combine(reducers, team, tally, [&] {
@@ -41,11 +41,13 @@ KL_DEVICE void kl_reduce_lines(const kl_work &work, const kl_tally &tally)
     });
 }
 
+#define KL_REDUCE_LINES(number, ...)                                                               \
+    if (tally.reducer == number)                                                                   \
+        return kl_reduce_lines<IS_ACROSS, __VA_ARGS__>({walk, arrays, uniforms}, tally);
+
 #define KL_AXIS_KERNEL(name, is_across)                                                            \
     KL_KERNEL name(KL_WORK, KL_ARGUMENT(kl_tally) tally)                                           \
     {                                                                                              \
-        const kl_work work = {walk, arrays, uniforms};                                             \
-        kl_with_reducer(tally, [&](auto fresh) {                                                   \
-            kl_reduce_lines<is_across, decltype(fresh)>(work, tally);                              \
-        });                                                                                        \
+        enum { IS_ACROSS = is_across };                                                            \
+        KL_REDUCERS(KL_REDUCE_LINES)                                                               \
     }

@@ -7,6 +7,8 @@
  *     total()                          all that it has seen, as plain data
  *     merge(total)                     another thread's
  *     write(work, tally, address_of)   the answer, at address_of(output)
+ *
+ * KL_REDUCERS(X) gives X(number, reducer): a compiled kernel has one, and the evaluator all.
  */
 
 template <typename Share>
@@ -98,15 +100,4 @@ KL_DEVICE void kl_combine(Reducer (&reducers)[LINES], const kl_team &team, const
     if (receipt.scratch && kl_is_last_block(&receipt.scratch->finished, gridDim.x) &&
         threadIdx.x == 0)
         kl_send_ticket(receipt);
-}
-
-/* KL_REDUCERS(X) gives X(number, reducer): a compiled kernel has one, and the evaluator all. */
-#define KL_REDUCE_IF_CHOSEN(number, ...)                                                           \
-    if (tally.reducer == number)                                                                   \
-        return reduce(__VA_ARGS__());
-
-template <typename Reduce>
-KL_DEVICE void kl_with_reducer(const kl_tally &tally, Reduce reduce)
-{
-    KL_REDUCERS(KL_REDUCE_IF_CHOSEN)
 }

@@ -10,143 +10,179 @@ KL_DEVICE char *kl_own_cells(const kl_script &script)
 
 KL_DEVICE void kl_fetch(kl_registers &words, const char *own, kl_cells cells)
 {
-    kl_read_aligned<KL_CELL_WORDS * 4>(words, own + cells.first * (KL_CELL_WORDS * 4));
-    kl_read_aligned<KL_CELL_WORDS * 4>(words + KL_CELL_WORDS,
-                                       own + cells.second * (KL_CELL_WORDS * 4));
-}
-
-KL_DEVICE void kl_save_cell(char *own, int cell, const unsigned *words)
-{
-    uint4 *quads = (uint4 *)(own + cell * (KL_CELL_WORDS * 4));
-    quads[0] = {words[0], words[1], words[2], words[3]};
-    quads[1] = {words[4], words[5], words[6], words[7]};
+    kl_read_aligned<KL_CELL_BYTES>(words, own + cells.first * KL_CELL_BYTES);
+    kl_read_aligned<KL_CELL_BYTES>(words + KL_CELL_WORDS, own + cells.second * KL_CELL_BYTES);
 }
 
 KL_DEVICE void kl_save(const kl_registers &words, char *own, kl_cells cells)
 {
-    if (cells.first != KL_NO_CELL)
-        kl_save_cell(own, cells.first, words);
-    if (cells.second != KL_NO_CELL)
-        kl_save_cell(own, cells.second, words + KL_CELL_WORDS);
-}
-
-KL_DEVICE void kl_fetch_operand(kl_registers &words, const kl_registers &previous,
-                                const kl_script &script, const char *own, kl_cells cells)
-{
-    if (cells.first < KL_CONSTANT_AT) {
-        kl_fetch(words, own, cells);
-    } else if (cells.first == KL_CONSTANT_AT) {
-        const unsigned low = script.constants[cells.second][0];
-        const unsigned high = script.constants[cells.second][1];
 #pragma unroll
-        for (int i = 0; i < KL_REGISTERS; i++)
-            words[i] = i < KL_CELL_WORDS ? low : high;
-    } else if (cells.first == KL_PREVIOUS) {
-#pragma unroll
-        for (int i = 0; i < KL_REGISTERS; i++)
-            words[i] = previous[i];
+    for (int i = 0; i < KL_REGISTERS; i += 4) {
+        char *cell = own + (i < KL_CELL_WORDS ? cells.first : cells.second) * KL_CELL_BYTES;
+        *(uint4 *)(cell + i * 4 % KL_CELL_BYTES) = {words[i], words[i + 1], words[i + 2],
+                                                    words[i + 3]};
     }
 }
-
-/* Element i of some registers, as whichever type a row takes. */
-struct kl_operand {
-    const kl_registers &words;
-    int i;
-
-    template <typename T>
-    KL_METHOD operator T() const
-    {
-        const kl_bits high = sizeof(T) == 8 ? words[i % KL_CELL_WORDS + KL_CELL_WORDS] : 0;
-        return kl_from_bits<T>(words[i] | high << 32);
-    }
-};
 
 template <typename Result, typename... Operands>
-KL_DEVICE constexpr bool kl_is_narrow(Result (*)(Operands...))
+KL_DEVICE constexpr bool kl_is_quick(Result (*)(Operands...), int cost)
 {
-    return ((sizeof(Result) < 8) && ... && (sizeof(Operands) < 8));
+    return ((cost <= KL_QUICK_COST && sizeof(Result) < 8) && ... && (sizeof(Operands) < 8));
 }
 
-template <auto OPERATION, typename Result, typename... Operands>
-static __device__ __noinline__ Result kl_called(Operands... operands)
+/* Calls a row with as many operands as it takes. bits_of(n, size) gives the bits of each. */
+template <typename R, typename A, typename Bits>
+KL_DEVICE R kl_call_row(R (*row)(A), Bits bits_of)
 {
-    return OPERATION(operands...);
+    return row(kl_from_bits<A>(bits_of(0, sizeof(A))));
 }
 
-/* Only cheap rows are inlined for each element, or the evaluator would take minutes to compile. */
-template <auto OPERATION, int COST, typename Result, typename... Operands>
-KL_DEVICE Result kl_run_row(Result (*)(Operands...), kl_operand a, kl_operand b, kl_operand c)
+template <typename R, typename A, typename B, typename Bits>
+KL_DEVICE R kl_call_row(R (*row)(A, B), Bits bits_of)
 {
-    constexpr auto operation = COST > 7 ? kl_called<OPERATION, Result, Operands...> : OPERATION;
-    if constexpr (sizeof...(Operands) == 1)
-        return operation(a);
-    else if constexpr (sizeof...(Operands) == 2)
-        return operation(a, b);
-    else
-        return operation(a, b, c);
+    return row(kl_from_bits<A>(bits_of(0, sizeof(A))), kl_from_bits<B>(bits_of(1, sizeof(B))));
 }
 
-/* Leaves the result in `a`. */
-template <auto OPERATION, int COST>
-KL_DEVICE void kl_apply(kl_registers &a, const kl_registers &b, const kl_registers &c)
+template <typename R, typename A, typename B, typename C, typename Bits>
+KL_DEVICE R kl_call_row(R (*row)(A, B, C), Bits bits_of)
 {
-#pragma unroll
-    for (int i = 0; i < (kl_is_narrow(OPERATION) ? KL_REGISTERS : KL_CELL_WORDS); i++) {
-        const auto result = kl_run_row<OPERATION, COST>(OPERATION, {a, i}, {b, i}, {c, i});
-        a[i] = (unsigned)kl_bits_of(result);
-        if (sizeof result == 8)
-            a[i % KL_CELL_WORDS + KL_CELL_WORDS] = kl_bits_of(result) >> 32;
-    }
+    return row(kl_from_bits<A>(bits_of(0, sizeof(A))), kl_from_bits<B>(bits_of(1, sizeof(B))),
+               kl_from_bits<C>(bits_of(2, sizeof(C))));
 }
 
 #define KL_NAME_ROW(name, ...) KL_ROW_##name,
 enum { KL_OPS(KL_NAME_ROW) };
 
-#define KL_APPLY_ROW(name, arity, Result, A, B, C, cost, meaning)                                  \
-    case KL_ROW_##name:                                                                            \
-        kl_apply<kl_##name, cost>(a, b, c);                                                        \
-        break;
+/* ---- Slow steps: 8 elements, one after another, from cell to cell ---------------------------- */
 
-static __device__ __noinline__ void kl_interpret(const kl_script &script)
+typedef struct kl_source {
+    const char *low, *high;
+    kl_bits constant;
+    bool is_constant;
+} kl_source;
+
+template <auto ROW, int COST>
+KL_DEVICE void kl_apply_slowly(const kl_source (&sources)[3], char *low, char *high)
 {
-    char *own = kl_own_cells(script);
-    kl_registers a = {};
-    const kl_script_step *const end = script.steps + script.step_count;
+    if constexpr (!kl_is_quick(ROW, COST)) {
 #pragma unroll 1
-    for (const kl_script_step *next = script.steps; next < end; next++) {
-        const kl_script_step step = *next;
-        kl_registers b, c;
-        kl_fetch_operand(c, a, script, own, step.operands[2]);
-        kl_fetch_operand(b, a, script, own, step.operands[1]);
-        kl_fetch_operand(a, a, script, own, step.operands[0]);
-        switch (step.row) {
-            KL_OPS(KL_APPLY_ROW)
+        for (int i = 0; i < KL_CELL_WORDS; i++) {
+            /* Threads 8 apart share their banks, so they take the words in different orders. */
+            const int byte = (i ^ threadIdx.x / 8 % 4) * 4;
+            const auto result = kl_call_row(ROW, [&](int n, int size) {
+                const kl_source &source = sources[n];
+                if (source.is_constant)
+                    return source.constant;
+                const kl_bits above = size == 8 ? kl_read_element<4>(source.high + byte) : 0;
+                return kl_read_element<4>(source.low + byte) | above << 32;
+            });
+            kl_write_element<4>(low + byte, kl_bits_of(result));
+            if (sizeof result == 8)
+                kl_write_element<4>(high + byte, kl_bits_of(result) >> 32);
         }
-        kl_save(a, own, step.result);
     }
 }
 
-/* One element's value, as whichever type a reducer takes, and its test. */
-struct kl_results {
-    struct {
-        kl_bits bits;
-        template <typename T>
-        KL_METHOD operator T() const
-        {
-            return kl_from_bits<T>(bits);
-        }
-    } out0;
-    kl_bool passes;
-};
+#define KL_SLOW_CASE(name, arity, Result, A, B, C, cost, meaning)                                  \
+    case KL_ROW_##name:                                                                            \
+        return kl_apply_slowly<kl_##name, cost>(sources, low, high);
 
-#define KL_VALUES(X) X(0, kl_u64)
-#define KL_SUMS(X) X(0, Chosen)
-#define KL_REDUCERS KL_SCRIPT_REDUCERS
-#define KL_TEST(results) (results).passes
-#define KL_HAS_TEST 1
-#define KL_HAS_VALUES(work) ((work).uniforms.value_count > 0)
-
-KL_DEVICE const kl_array &kl_output(const kl_work &work, int n)
+static __device__ __noinline__ void kl_step_slowly(const kl_script &script, kl_script_step step)
 {
-    return work.arrays.at[work.uniforms.input_count + work.uniforms.chosen + n];
+    char *own = kl_own_cells(script);
+    kl_source sources[3];
+#pragma unroll
+    for (int n = 0; n < 3; n++) {
+        const kl_cells cells = step.operands[n];
+        const bool is_constant = cells.first == KL_CONSTANT_AT;
+        sources[n] = {own + cells.first * KL_CELL_BYTES, own + cells.second * KL_CELL_BYTES,
+                      is_constant ? script.constants[cells.second] : 0, is_constant};
+    }
+    char *low = own + step.result.first * KL_CELL_BYTES;
+    char *high = own + step.result.second * KL_CELL_BYTES;
+    switch (step.row) {
+        KL_OPS(KL_SLOW_CASE)
+    }
+}
+
+/* ---- Quick steps: 16 elements at once, in registers ------------------------------------------ */
+
+/* Tells the compiler that nothing in the registers need be kept. */
+KL_DEVICE void kl_discard(kl_registers &words)
+{
+#pragma unroll
+    for (unsigned &word : words)
+        asm volatile("" : "=r"(word));
+}
+
+KL_DEVICE void kl_fetch_operand(kl_registers &words, const kl_script &script, const char *own,
+                                kl_cells cells)
+{
+    if (cells.first != KL_CONSTANT_AT) {
+        kl_fetch(words, own, cells);
+        return;
+    }
+    const unsigned constant = (unsigned)script.constants[cells.second];
+#pragma unroll
+    for (unsigned &word : words)
+        word = constant;
+}
+
+/* Leaves the result in `a`. Few rows have a third operand, so they fetch it themselves. */
+template <auto ROW, int ARITY, int COST>
+KL_DEVICE void kl_apply_quickly(kl_registers &a, const kl_registers &b, const kl_script &script,
+                                const char *own, kl_cells third)
+{
+    if constexpr (kl_is_quick(ROW, COST)) {
+        kl_registers c;
+        if (ARITY == 3)
+            kl_fetch_operand(c, script, own, third);
+#pragma unroll
+        for (int i = 0; i < KL_REGISTERS; i++)
+            a[i] = kl_bits_of(kl_call_row(ROW, [&](int n, int) {
+                return n == 0 ? a[i] : n == 1 ? b[i] : c[i];
+            }));
+    }
+}
+
+#define KL_QUICK_CASE(name, arity, Result, A, B, C, cost, meaning)                                 \
+    case KL_ROW_##name:                                                                            \
+        kl_apply_quickly<kl_##name, arity, cost>(a, b, script, own, step.operands[2]);             \
+        break;
+
+/* Runs the quick steps from `next` on, and returns the first that is not. */
+static __device__ __noinline__ int kl_step_quickly(const kl_script &script, int next)
+{
+    char *own = kl_own_cells(script);
+    kl_registers a, b;
+    kl_discard(a);
+#pragma unroll 1
+    for (kl_script_step step = script.steps[next], following; step.is_quick; step = following) {
+        following = script.steps[++next];
+        if (step.operands[1].first == KL_PREVIOUS)
+            memcpy(b, a, sizeof b);
+        else if (step.operands[1].first != KL_NO_CELL)
+            kl_fetch_operand(b, script, own, step.operands[1]);
+        else
+            kl_discard(b);
+        if (step.operands[0].first != KL_PREVIOUS)
+            kl_fetch_operand(a, script, own, step.operands[0]);
+        switch (step.row) {
+            KL_OPS(KL_QUICK_CASE)
+        }
+        if (step.result.first != KL_NO_CELL)
+            kl_save(a, own, step.result);
+    }
+    return next;
+}
+
+KL_DEVICE void kl_interpret(const kl_script &script)
+{
+#pragma unroll 1
+    for (int next = 0; next < script.step_count;) {
+        if (script.steps[next].is_quick)
+            next = kl_step_quickly(script, next);
+        else
+            kl_step_slowly(script, script.steps[next++]);
+    }
 }

@@ -61,9 +61,9 @@ typedef struct kl_tiling {
     long long line_count;
     kl_period across; /* Tiles from one end of a line to the other. */
     unsigned short height;
-    unsigned short columns;  /* How many columns the block stages at a time. */
-    unsigned short chunks;   /* Chunks of a line in one tile. */
-    unsigned char is_ragged; /* Lines begin at different places within a chunk. */
+    unsigned short columns;             /* How many columns the block stages at a time. */
+    unsigned short chunks;              /* Chunks of a line in one tile. */
+    unsigned char is_ragged;            /* Lines begin at different places within a chunk. */
     unsigned height_magic, width_magic; /* 2^20 / divisor, rounded up. */
 } kl_tiling;
 
@@ -111,7 +111,7 @@ typedef struct kl_pinboard {
 /* Mapped host memory, through which a launch answers without a copy or a synchronisation. */
 typedef struct kl_mailbox {
     unsigned long long words[KL_MAX_MAIL];
-    unsigned long long ticket; /* Of the latest launch that has ended. */
+    unsigned long long ticket;   /* Of the latest launch that has ended. */
     unsigned long long is_empty; /* A filter left an extreme with no elements. */
     unsigned long long count;    /* Of a selection. */
 } kl_mailbox;
@@ -155,6 +155,24 @@ typedef struct kl_picking {
     long long *count;
     long long capacity;
 } kl_picking;
+
+/* A kernel's last argument is one of these. */
+typedef union kl_mission {
+    kl_receipt receipt;
+    kl_quest quest;
+    kl_tally tally;
+    kl_picking picking;
+} kl_mission;
+
+/* The kernels that the templates define. */
+typedef enum kl_entry_point {
+    KL_ENTRY_MAP,
+    KL_ENTRY_FIND,
+    KL_ENTRY_SELECT,
+    KL_ENTRY_REDUCE,
+    KL_ENTRY_ALONG,
+    KL_ENTRY_ACROSS
+} kl_entry_point;
 
 #ifdef __CUDACC__
 #define KL_BOTH_SIDES static __device__ __forceinline__

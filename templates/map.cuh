@@ -8,7 +8,6 @@ KL_KERNEL kernlet_map(KL_WORK)
     const kl_share share = kl_share_of(walk, blockIdx.x);
     kl_inputs inputs;
     KL_VALUES(KL_DECLARE_KEPT)
-    kl_compute(work, share, inputs,
-               [&](int bit, const kl_results &results) { KL_VALUES(KL_KEEP) });
+    kl_compute(work, share, inputs, [&](int bit, const kl_results &results) { KL_VALUES(KL_KEEP) });
     KL_VALUES(KL_WRITE)
 }

@@ -31,7 +31,7 @@ KL_DEVICE void kl_locate_near(const kl_walk &walk, const kl_array &array, long l
     for (int u = 0; u < COUNT; u++)
         places[u] = {u ? (unsigned)distances[u] * array.step : 0, 0, KL_FAR, false};
 
-    /* From the longest period to the shortest, which the places are left describing. */
+        /* From the longest period to the shortest, which the places are left describing. */
 #pragma unroll 1
     for (unsigned jumping = array.jumping; jumping;) {
         const int k = 31 - __clz(jumping);

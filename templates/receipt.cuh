@@ -1,6 +1,7 @@
 /* How blocks learn that they are the last, and how the host learns that a launch has ended. */
 
-/* For one thread of each of `blocks` blocks. The last sees the others' writes; the counter wraps. */
+/* For one thread of each of `blocks` blocks. The last sees the others' writes; the counter wraps.
+ */
 KL_DEVICE bool kl_is_last(unsigned *counter, unsigned blocks)
 {
     if (blocks == 1)

@@ -1,6 +1,7 @@
 /* The evaluator's body, which stands where body.cuh does in a compiled kernel. */
 
-struct kl_inputs {};
+struct kl_inputs {
+};
 
 template <int SIZE, kl_kind KIND = KL_ARRAY>
 KL_DEVICE void kl_read_home(const kl_work &work, const kl_share &share, int n)
@@ -19,17 +20,14 @@ KL_DEVICE void kl_read_home(const kl_work &work, const kl_share &share, int n)
         kl_save(high, kl_own_cells(work.uniforms), work.uniforms.homes[n].high);
 }
 
-/* The arguments are apart, since a kl_work would have to lie in local memory. */
-static __device__ __noinline__ void kl_read_inputs(const kl_walk &walk, const kl_arrays &arrays,
-                                                   const kl_script &script, kl_share share)
+KL_PART void kl_read_inputs(kl_work work, kl_share share)
 {
-    const kl_work work = {walk, arrays, script};
 #if KL_HAS_LINES
     share.is_first = true; /* No input stays in registers from step to step. */
 #endif
 #pragma unroll 1
-    for (int n = 0; n < script.input_count; n++) {
-        const int size = arrays.at[n].size;
+    for (int n = 0; n < work.uniforms.input_count; n++) {
+        const int size = work.arrays.at[n].size;
         if (size == 4)
             kl_read_home<4>(work, share, n);
         else if (size == 8)
@@ -45,7 +43,7 @@ static __device__ __noinline__ void kl_read_inputs(const kl_walk &walk, const kl
 
 KL_DEVICE void kl_run_script(const kl_work &work, const kl_share &share)
 {
-    kl_read_inputs(work.walk, work.arrays, work.uniforms, share);
+    kl_read_inputs(work, share);
     kl_interpret(work.uniforms);
 }
 

@@ -52,9 +52,9 @@ KL_DEVICE kl_bits kl_scan_warp(kl_bits value, int lanes = 32)
 }
 
 typedef struct kl_standing {
-    kl_bits slots;   /* For each of the thread's chunks, 16 bits: where its picks go in the tile. */
-    unsigned picks;  /* Of the whole tile. */
-    kl_bits posted;  /* The whole block's kl_read_posts(). */
+    kl_bits slots;  /* For each of the thread's chunks, 16 bits: where its picks go in the tile. */
+    unsigned picks; /* Of the whole tile. */
+    kl_bits posted; /* The whole block's kl_read_posts(). */
 } kl_standing;
 
 /* The chunks' counts are scanned side by side, as fields of one word. */
@@ -114,7 +114,7 @@ KL_DEVICE void kl_deliver(const kl_work &work, long long bound, long long start,
             KL_VALUES(KL_DELIVER)
         } else {
             kl_store(positions.origin + (start + slot) * 8, 8,
-                     bound + kl_read_element<2>(kl_staged<2>(positions, slot)));
+                     bound + (short)kl_read_element<2>(kl_staged<2>(positions, slot)));
         }
     }
 }

@@ -14,7 +14,8 @@ KL_DEVICE kl_bits kl_element_anywhere(const kl_array &array, long long address)
     return kl_element_at<SIZE, KIND>(address);
 }
 
-/* Whether a misaligned window here stays within the array. The low halves can only err toward no. */
+/* Whether a misaligned window here stays within the array. The low halves can only err toward no.
+ */
 template <int BYTES>
 KL_DEVICE bool kl_has_margins(const kl_array &array, long long address)
 {

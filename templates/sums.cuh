@@ -30,7 +30,10 @@ struct kl_float_sum {
         lost = isfinite(sum) ? wanted - (sum - total) : 0;
         total = sum;
     }
-    KL_METHOD void write(long long address, int) { kl_store(address, sizeof(T), kl_bits_of(total)); }
+    KL_METHOD void write(long long address, int)
+    {
+        kl_store(address, sizeof(T), kl_bits_of(total));
+    }
 };
 
 struct kl_exact {
@@ -78,7 +81,8 @@ struct kl_fixed_sum {
 #define KL_FLUSH(n, Sum) sum##n.flush();
 #define KL_TOTAL(n, Sum) sum##n.total,
 #define KL_MERGE(n, Sum) sum##n.merge(other.total##n);
-#define KL_WRITE_SUM(n, Sum) sum##n.write(address_of(kl_output(work, n)), kl_output(work, n).format);
+#define KL_WRITE_SUM(n, Sum)                                                                       \
+    sum##n.write(address_of(kl_output(work, n)), kl_output(work, n).format);
 
 template <typename Chosen = void>
 struct kl_sums {

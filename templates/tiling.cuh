@@ -86,8 +86,8 @@ KL_DEVICE int kl_stage(const kl_walk &walk, const kl_array &array, const kl_shar
 
 /* Returns a bit for each chunk that reaches outside the staged columns, and is still unread. */
 template <int SIZE, kl_kind KIND>
-KL_DEVICE unsigned kl_unstage(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk, const kl_array &array,
-                              const kl_share &share, int staged)
+KL_DEVICE unsigned kl_unstage(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk,
+                              const kl_array &array, const kl_share &share, int staged)
 {
     const unsigned line = array.stage + share.line * kl_stage_pitch<SIZE>(walk.tiling);
     unsigned unread = 0;

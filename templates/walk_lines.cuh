@@ -75,8 +75,9 @@ KL_DEVICE bool kl_arrive(const kl_axis &axis, kl_share &share)
         const int pace_bits = __ffs(share.pace) - 1;
         const int rest = (int)left & (share.pace - 1);
         const int spread = (int)share.spread;
-        const int begun = share.is_across ? (rest > 0) * KL_WIDTH
-                                          : min((rest + spread - 1) >> (__ffs(spread) - 1), KL_WIDTH);
+        const int begun = share.is_across
+                              ? (rest > 0) * KL_WIDTH
+                              : min((rest + spread - 1) >> (__ffs(spread) - 1), KL_WIDTH);
         share.real = kl_first_bits(((int)left >> pace_bits) * KL_WIDTH + begun);
     }
     if (share.is_across)

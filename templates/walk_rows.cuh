@@ -28,7 +28,8 @@ KL_DEVICE void kl_read_singly(kl_chunks<SIZE, KIND> &chunks, unsigned chosen, co
     });
 }
 
-/* Calls visit(u, j, address) for the chosen chunks whose places follow one rule. Returns the rest. */
+/* Calls visit(u, j, address) for the chosen chunks whose places follow one rule. Returns the rest.
+ */
 template <typename Visit>
 KL_DEVICE unsigned kl_all_at_once(unsigned chosen, const kl_array &array, const kl_share &share,
                                   const kl_place (&places)[KL_UNROLL], Visit visit)

@@ -22,7 +22,7 @@
 
 enum { STACK_BYTES = 64 << 20, HEAP_BYTES = 64 << 20, HUGE_PAGE_BYTES = 2 << 20, MAX_OPTIONS = 32 };
 
-/* These save time and leave the code as it is. NVRTC refuses an option that it does not know. */
+/* These save time and change no result. NVRTC refuses an option that it does not know. */
 static const struct {
     int since;
     const char *option;
@@ -31,7 +31,8 @@ static const struct {
     {12000, "--builtin-move-forward=false"},
     {12000, "--builtin-initializer-list=false"},
     {12040, "--minimal"},
-    {12090, "--no-cache"}, /* NVRTC's own cache would initialise CUDA. */
+    {12040, "--jump-table-density=30"}, /* The evaluator dispatches through a switch. */
+    {12090, "--no-cache"},              /* NVRTC's own cache would initialise CUDA. */
 };
 
 static bool receive(void *bytes, size_t length)

@@ -28,14 +28,14 @@ kernlet_status kl_lease_begin(const kl_visit *visit, bool needs_pinboard, kl_lea
     return status;
 }
 
-kernlet_status kl_launch_with_ticket(const kl_launch *launch, kl_grid grid, bool together,
-                                     const void *extra, kl_receipt *receipt, kl_lease *lease,
+kernlet_status kl_launch_with_ticket(kl_launch *launch, kl_grid grid, kl_lease *lease,
                                      kernlet_error *error)
 {
+    kl_receipt *receipt = &launch->mission.receipt;
     *receipt = lease->receipt;
     /* A graph may run any number of times, or never, so its ticket is one that has been sent. */
     receipt->ticket += !launch->visit->graph;
-    KL_TRY(kl_launch_queue(launch, grid, together, extra, error));
+    KL_TRY(kl_launch_queue(launch, grid, error));
     lease->receipt.ticket = receipt->ticket;
     return KERNLET_OK;
 }

@@ -11,9 +11,8 @@ kernlet_status kl_check_may_wait(const kl_visit *visit, kernlet_error *error);
 kernlet_status kl_lease_begin(const kl_visit *visit, bool needs_pinboard, kl_lease **out_lease,
                               kernlet_error *error);
 
-/* Queues a launch whose argument holds `receipt`, and that will send the lease's next ticket. */
-kernlet_status kl_launch_with_ticket(const kl_launch *launch, kl_grid grid, bool together,
-                                     const void *extra, kl_receipt *receipt, kl_lease *lease,
+/* Queues a launch that will send the lease's next ticket. */
+kernlet_status kl_launch_with_ticket(kl_launch *launch, kl_grid grid, kl_lease *lease,
                                      kernlet_error *error);
 
 /* Waits until each of the words is at least `least`. After failure the lease is not to be ended. */

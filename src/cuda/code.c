@@ -5,8 +5,11 @@
 void kl_cuda_code_open(kl_cuda_code *code, kl_depot *depot, const kl_program *program,
                        kl_family family, int32_t compile, const kl_recipe *recipe)
 {
-    *code = (kl_cuda_code){
-        .depot = depot, .program = program, .family = family, .compile = compile, .recipe = *recipe};
+    *code = (kl_cuda_code){.depot = depot,
+                           .program = program,
+                           .family = family,
+                           .compile = compile,
+                           .recipe = *recipe};
     for (kl_variant variant = 0; variant < KL_VARIANT_COUNT; variant++)
         code->geometries[variant] = kl_geometry_for(program, family, variant);
 }
@@ -49,8 +52,8 @@ kernlet_status kl_cuda_code_load(kl_cuda_code *code, const kl_site *site, kl_var
     if (!*out_item) {
         kl_buffer source = {0};
         kl_splice_kernel(code->program, code->family, variant, &source);
-        KL_TRY(
-            kl_shelf_add(&code->variants, modules, (int)variant, &source, &demand, out_item, error));
+        KL_TRY(kl_shelf_add(&code->variants, modules, (int)variant, &source, &demand, out_item,
+                            error));
     }
     return kl_shelved_load(*out_item, modules, &demand, error);
 }

@@ -4,7 +4,7 @@
 
 _Static_assert(KL_MAX_PERIODS == KL_MAX_MERGED_RANK - 1, "a period for each inner dimension");
 _Static_assert(sizeof(kl_walk) + sizeof(kl_array[KL_MAX_OPERANDS]) +
-                       sizeof(uint64_t[KERNLET_MAX_SCALARS]) + sizeof(kl_picking) <=
+                       sizeof(uint64_t[KERNLET_MAX_SCALARS]) + sizeof(kl_mission) <=
                    4096,
                "CUDA 12.0 passes at most 4,096 bytes to a kernel");
 
@@ -39,12 +39,13 @@ static void describe_array(const kl_plan *plan, int32_t last, const kl_view *vie
                            const kl_walk *walk, int32_t width, kl_array *array)
 {
     const int64_t step = walk->count == 1 ? view->element_size : view->strides[last];
-    *array = (kl_array){.origin = view->origin,
-                        .step = step,
-                        .low = (unsigned)view->low,
-                        .high = (unsigned)view->high,
-                        .access = access_of(view, step),
-                        .size = view->role == KL_ROLE_INDEX ? 0 : (unsigned char)view->element_size};
+    *array =
+        (kl_array){.origin = view->origin,
+                   .step = step,
+                   .low = (unsigned)view->low,
+                   .high = (unsigned)view->high,
+                   .access = access_of(view, step),
+                   .size = view->role == KL_ROLE_INDEX ? 0 : (unsigned char)view->element_size};
     for (int32_t k = 0; k < last; k++) {
         const uint64_t run = (uint64_t)plan->extents[last - k] * (uint64_t)view->strides[last - k];
         array->jumps[k] = (int64_t)((uint64_t)view->strides[last - k - 1] - run);
@@ -61,7 +62,7 @@ static void describe_array(const kl_plan *plan, int32_t last, const kl_view *vie
     }
 }
 
-void kl_describe(const kl_plan *plan, int32_t width, kl_walk *walk, kl_array *arrays)
+void kl_describe_plan(const kl_plan *plan, int32_t width, kl_walk *walk, kl_array *arrays)
 {
     const int32_t last = plan->rank - (plan->lines > 0 ? 2 : 1);
     *walk = (kl_walk){.count = plan->lines > 0 ? plan->lines : plan->count};

@@ -8,6 +8,6 @@
 kl_period kl_period_of(int64_t length);
 
 /* Fills the count, the periods and an array for each view. With an axis, positions are lines. */
-void kl_describe(const kl_plan *plan, int32_t width, kl_walk *walk, kl_array *arrays);
+void kl_describe_plan(const kl_plan *plan, int32_t width, kl_walk *walk, kl_array *arrays);
 
 #endif

@@ -87,7 +87,9 @@ static void emit_inputs(const kl_program *program, kl_family family, kl_buffer *
         kl_buffer_print(source, " X(%d, ", i);
         emit_type(source, program->inputs[i].type);
         const bool is_index = program->inputs[i].parameter < 0;
-        kl_put_text(source, is_index ? ", KL_INDEX)" : needs_leader ? ", KL_LEADER)" : ", KL_ARRAY)");
+        kl_put_text(source, is_index       ? ", KL_INDEX)"
+                            : needs_leader ? ", KL_LEADER)"
+                                           : ", KL_ARRAY)");
         needs_leader &= is_index;
     }
     kl_put_text(source, "\n");

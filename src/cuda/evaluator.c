@@ -1,5 +1,6 @@
 #include "cuda/evaluator.h"
 
+#include "cuda/splice.h"
 #include "expr/types.h"
 
 static const kl_recipe recipe = {.math = KERNLET_MATH_IEEE, .variant = "evaluator"};
@@ -47,21 +48,22 @@ static int32_t compiler_version(const kl_cuda_code *code, const kl_site *site)
 }
 
 kernlet_status kl_evaluator_find(const kl_cuda_code *code, const kl_visit *visit,
-                                 kl_entry_point entry, kl_shelved **out_item, kernlet_error *error)
+                                 kl_shelved **out_item, kernlet_error *error)
 {
     *out_item = NULL;
-    if ((visit->graph || always_differs(code)) && compiler_version(code, visit->site) != KL_NO_NVRTC)
+    if ((visit->graph || always_differs(code)) &&
+        compiler_version(code, visit->site) != KL_NO_NVRTC)
         return KERNLET_OK;
 
     kl_depot *depot = code->depot;
-    const kl_haste haste = code->compile == KERNLET_COMPILE_NEVER ? KL_IF_AT_HAND : KL_IN_BACKGROUND;
-    const kl_demand demand = {visit->site, &recipe, kl_entry_point_name(entry), code->compile, haste};
-    kl_shelved *item = kl_shelf_find(&depot->evaluator, visit->site, (int)entry);
+    const kl_haste haste =
+        code->compile == KERNLET_COMPILE_NEVER ? KL_IF_AT_HAND : KL_IN_BACKGROUND;
+    const kl_demand demand = {visit->site, &recipe, "kernlet_evaluator", code->compile, haste};
+    kl_shelved *item = kl_shelf_find(&depot->evaluator, visit->site, 0);
     if (!item) {
         kl_buffer source = {0};
         kl_splice_evaluator(&source);
-        KL_TRY(kl_shelf_add(&depot->evaluator, &depot->modules, (int)entry, &source, &demand, &item,
-                            error));
+        KL_TRY(kl_shelf_add(&depot->evaluator, &depot->modules, 0, &source, &demand, &item, error));
     }
     KL_TRY(kl_shelved_load(item, &depot->modules, &demand, error));
     if (!item->function)

@@ -1,9 +1,8 @@
-/* The evaluator: one module whose kernels take any small program as data. */
+/* The evaluator: one kernel that takes any small program as data. */
 #ifndef KL_CUDA_EVALUATOR_H
 #define KL_CUDA_EVALUATOR_H
 
 #include "cuda/code.h"
-#include "cuda/splice.h"
 
 /* Emits it into `source`, which the order refers to. Release that after failure too. */
 kernlet_status kl_evaluator_order(kl_buffer *source, kl_order *order, kernlet_error *error);
@@ -13,6 +12,6 @@ kernlet_status kl_evaluator_order(kl_buffer *source, kl_order *order, kernlet_er
  * if the compiled kernel is to be had and might answer otherwise. A graph is worth the wait, too.
  */
 kernlet_status kl_evaluator_find(const kl_cuda_code *code, const kl_visit *visit,
-                                 kl_entry_point entry, kl_shelved **out_item, kernlet_error *error);
+                                 kl_shelved **out_item, kernlet_error *error);
 
 #endif

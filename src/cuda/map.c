@@ -6,5 +6,5 @@ kernlet_status kl_cuda_map(kl_cuda_code *code, const kl_visit *visit, const kl_j
 {
     kl_launch launch;
     KL_TRY(kl_launch_prepare(code, visit, job, true, &launch, error));
-    return kl_launch_queue(&launch, (kl_grid){launch.route.walk.tiles, 1}, false, NULL, error);
+    return kl_launch_queue(&launch, (kl_grid){launch.route.walk.tiles, 1}, error);
 }

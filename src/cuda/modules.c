@@ -181,8 +181,11 @@ kernlet_status kl_module_take(kl_modules *modules, const kl_site *site, kl_buffe
             module->holders++;
             modules->hits += module->library || module->is_busy;
         } else if ((module = malloc(sizeof *module))) {
-            *module = (kl_module){
-                .key = key, .holders = 1, .graphs = CACHED, .source = *source, .digest = order.digest};
+            *module = (kl_module){.key = key,
+                                  .holders = 1,
+                                  .graphs = CACHED,
+                                  .source = *source,
+                                  .digest = order.digest};
             *source = (kl_buffer){0};
             put_first(modules, module);
         }

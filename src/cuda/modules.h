@@ -22,10 +22,10 @@ typedef struct kl_module {
     kl_key digest;
     struct kl_errand *errand;
     atomic_bool was_wanted; /* A call has run without it. */
-    bool is_busy;    /* A thread is loading it, */
-    bool is_awaited; /* and will wait for the compiler. */
-    bool was_sought; /* In the cache folders. */
-    bool has_failed; /* In the background. */
+    bool is_busy;           /* A thread is loading it, */
+    bool is_awaited;        /* and will wait for the compiler. */
+    bool was_sought;        /* In the cache folders. */
+    bool has_failed;        /* In the background. */
 } kl_module;
 
 typedef struct kl_modules {

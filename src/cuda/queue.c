@@ -2,10 +2,11 @@
 
 #include "base/util.h"
 #include "cuda/evaluator.h"
+#include "cuda/splice.h"
 #include "cuda/translate.h"
 
 _Static_assert(sizeof(kl_walk) + sizeof(kl_array[KL_SCRIPT_ARRAYS]) + sizeof(kl_script) +
-                       sizeof(kl_picking) <=
+                       sizeof(kl_mission) <=
                    4096,
                "CUDA 12.0 passes at most 4,096 bytes to a kernel");
 
@@ -15,7 +16,7 @@ _Static_assert(sizeof(kl_walk) + sizeof(kl_array[KL_SCRIPT_ARRAYS]) + sizeof(kl_
 /* Translates and routes for the evaluator, with as many threads as have room for their cells. */
 static bool fit_evaluator(const kl_cuda_code *code, const kl_job *job, kl_launch *launch)
 {
-    if (!kl_translate(job->program, code->family, job->uniforms, &launch->script))
+    if (!kl_script_write(job->program, code->family, job->uniforms, &launch->script))
         return false;
     const int64_t cell_bytes = launch->script.thread_bytes;
     const int64_t pick_bytes =
@@ -30,11 +31,11 @@ static bool fit_evaluator(const kl_cuda_code *code, const kl_job *job, kl_launch
 
 static void route_evaluator(const kl_cuda_code *code, const kl_job *job, kl_launch *launch)
 {
-    const kl_geometry geometries[KL_VARIANT_COUNT] = {[KL_VARIANT_ROWS] = launch->geometry,
-                                                      [KL_VARIANT_ALONG] = launch->geometry,
-                                                      [KL_VARIANT_ACROSS] = launch->geometry};
+    const kl_geometry geometries[KL_VARIANT_COUNT] = {
+        [KL_VARIANT_ROWS] = launch->geometry, [KL_VARIANT_ALONG] = launch->geometry};
     kl_route_choose(job->plan, code->family, geometries, launch->visit->site->tuning,
                     &launch->route);
+    launch->script.entry = (unsigned char)kl_entry_point_of(code->family, launch->route.variant);
     launch->route.shared_bytes = (uint32_t)launch->geometry.threads * launch->script.thread_bytes;
 }
 
@@ -47,9 +48,7 @@ static kernlet_status try_evaluator(kl_cuda_code *code, const kl_job *job, kl_la
         return KERNLET_OK;
     route_evaluator(code, job, launch);
     kl_shelved *evaluator = NULL;
-    KL_TRY(kl_evaluator_find(code, launch->visit,
-                             kl_entry_point_of(code->family, launch->route.variant), &evaluator,
-                             error));
+    KL_TRY(kl_evaluator_find(code, launch->visit, &evaluator, error));
     if (!evaluator)
         return KERNLET_OK;
 
@@ -80,6 +79,7 @@ kernlet_status kl_launch_prepare(kl_cuda_code *code, const kl_visit *visit, cons
     launch->visit = visit;
     launch->uniforms = job->uniforms;
     launch->is_evaluated = false;
+    launch->needs_all_blocks = code->family == KL_FAMILY_SELECT;
     if (may_evaluate && code->compile != KERNLET_COMPILE_WAIT) {
         KL_TRY(try_compiled(code, job, KL_IF_AT_HAND, launch, error));
         if (launch->kernel->function)
@@ -110,8 +110,7 @@ kernlet_status kl_launch_resident(const kl_launch *launch, int32_t each, int64_t
     return KERNLET_OK;
 }
 
-kernlet_status kl_launch_queue(const kl_launch *launch, kl_grid grid, bool together,
-                               const void *extra, kernlet_error *error)
+kernlet_status kl_launch_queue(const kl_launch *launch, kl_grid grid, kernlet_error *error)
 {
     const kl_visit *visit = launch->visit;
     if (grid.x > INT32_MAX)
@@ -122,16 +121,16 @@ kernlet_status kl_launch_queue(const kl_launch *launch, kl_grid grid, bool toget
         *visit->path = KERNLET_PATH_EVALUATOR;
 
     const kl_route *route = &launch->route;
-    const void *arguments[] = {&route->walk, route->arrays, launch->uniforms, extra};
+    const void *arguments[] = {&route->walk, route->arrays, launch->uniforms, &launch->mission};
     const unsigned x = (unsigned)grid.x;
     const unsigned y = (unsigned)grid.y;
     const unsigned threads = (unsigned)launch->geometry.threads;
     cu_function function = launch->kernel->function;
     return kl_checked(
-        together ? kl_cu.cuLaunchCooperativeKernel(function, x, y, 1, threads, 1, 1,
-                                                   route->shared_bytes, visit->stream,
-                                                   (void **)arguments)
-                 : kl_cu.cuLaunchKernel(function, x, y, 1, threads, 1, 1, route->shared_bytes,
-                                        visit->stream, (void **)arguments, NULL),
+        launch->needs_all_blocks
+            ? kl_cu.cuLaunchCooperativeKernel(function, x, y, 1, threads, 1, 1, route->shared_bytes,
+                                              visit->stream, (void **)arguments)
+            : kl_cu.cuLaunchKernel(function, x, y, 1, threads, 1, 1, route->shared_bytes,
+                                   visit->stream, (void **)arguments, NULL),
         "launching a kernel", error);
 }

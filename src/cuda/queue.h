@@ -12,7 +12,9 @@ typedef struct kl_launch {
     kl_shelved *kernel;
     kl_geometry geometry;
     kl_route route;
-    const void *uniforms; /* The job's, or the script. */
+    const void *uniforms;  /* The job's, or the script. */
+    kl_mission mission;    /* For the operation to fill. */
+    bool needs_all_blocks; /* At once, as they wait for each other. */
     bool is_evaluated;
     kl_script script;
 } kl_launch;
@@ -25,9 +27,7 @@ kernlet_status kl_launch_prepare(kl_cuda_code *code, const kl_visit *visit, cons
 kernlet_status kl_launch_resident(const kl_launch *launch, int32_t each, int64_t *out_blocks,
                                   kernlet_error *error);
 
-/* `extra` is the kernel's own argument. Blocks that wait for each other must run `together`. */
-kernlet_status kl_launch_queue(const kl_launch *launch, kl_grid grid, bool together,
-                               const void *extra, kernlet_error *error);
+kernlet_status kl_launch_queue(const kl_launch *launch, kl_grid grid, kernlet_error *error);
 
 /* The evaluator reduces or selects one value in a launch. */
 static inline int32_t kl_launch_passes(const kl_launch *launch)

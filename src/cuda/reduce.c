@@ -51,7 +51,8 @@ static kernlet_status arrange(reducing *r, kl_grid *grid, kernlet_error *error)
 {
     kl_launch *launch = &r->launch;
     int64_t resident = 0;
-    KL_TRY(kl_launch_resident(launch, launch->visit->site->tuning->reduce_blocks, &resident, error));
+    KL_TRY(
+        kl_launch_resident(launch, launch->visit->site->tuning->reduce_blocks, &resident, error));
     if (!r->totals) {
         *grid = kl_route_teams(r->job->plan, &launch->geometry, resident, total_bytes(r),
                                &launch->route);
@@ -71,7 +72,8 @@ static void describe_outputs(reducing *r, kl_mailbox *mailbox)
         kl_array *output = &r->launch.route.arrays[program->input_count + i];
         if (r->totals) {
             const void *place = r->totals->is_on_device ? r->totals->at[i] : &mailbox->words[i];
-            *output = (kl_array){.origin = (intptr_t)place, .size = (unsigned char)output_size(r, i)};
+            *output =
+                (kl_array){.origin = (intptr_t)place, .size = (unsigned char)output_size(r, i)};
         }
         const kernlet_type declared = program->results[i].declared;
         output->format = (unsigned char)kl_fraction_bits(declared);
@@ -84,19 +86,21 @@ static kernlet_status queue(reducing *r, kl_grid grid, kl_lease *lease, kernlet_
 {
     const kl_reduction *reduction = r->reduction;
     kl_launch *launch = &r->launch;
-    kl_tally tally = {.pinboard = lease ? lease->pinboard : NULL,
-                      .question = {(unsigned char)reduction->report, reduction->search.wanted,
-                                   reduction->search.backward},
-                      .gives_position = reduction->gives_position,
-                      .is_reversed = reduction->is_reversed};
+    launch->mission.tally =
+        (kl_tally){.pinboard = lease ? lease->pinboard : NULL,
+                   .question = {(unsigned char)reduction->report, reduction->search.wanted,
+                                reduction->search.backward},
+                   .gives_position = reduction->gives_position,
+                   .is_reversed = reduction->is_reversed};
     describe_outputs(r, lease ? lease->receipt.mailbox : NULL);
     for (int32_t pass = 0; pass < kl_launch_passes(launch); pass++) {
         if (launch->is_evaluated) {
             launch->script.chosen = (unsigned char)pass;
-            tally.reducer = (unsigned char)kl_script_reducer(r->job->program, r->code->family, pass);
+            launch->mission.tally.reducer =
+                (unsigned char)kl_script_reducer(r->job->program, r->code->family, pass);
         }
-        KL_TRY(lease ? kl_launch_with_ticket(launch, grid, false, &tally, &tally.receipt, lease, error)
-                     : kl_launch_queue(launch, grid, false, &tally, error));
+        KL_TRY(lease ? kl_launch_with_ticket(launch, grid, lease, error)
+                     : kl_launch_queue(launch, grid, error));
     }
     return KERNLET_OK;
 }

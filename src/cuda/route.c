@@ -16,7 +16,7 @@ typedef struct survey {
 
 enum {
     CACHE_LINE = 128,
-    MIN_LINE_CHUNKS = 4      /* Across shorter lines a warp's gathers are close together anyway. */
+    MIN_LINE_CHUNKS = 4 /* Across shorter lines a warp's gathers are close together anyway. */
 };
 
 /*
@@ -191,7 +191,8 @@ static void cut_flat(const survey *s, kl_walk *walk)
             !has_aligned_chunks(&plan->views[i], walk, width))
             margin = width;
 
-    /* That many elements fill whole cache lines, whatever their size, and a block takes twice it. */
+    /* That many elements fill whole cache lines, whatever their size, and a block takes twice it.
+     */
     const int64_t run = kl_min(CACHE_LINE, geometry->threads / 2);
     int64_t start = -walk->head & (run - 1);
     start = kl_min(start < margin ? start + run : start, plan->count);
@@ -213,7 +214,7 @@ void kl_route_choose(const kl_plan *plan, kl_family family,
     const survey s = {plan, geometries, tuning, family == KL_FAMILY_SUM};
     const int32_t width = geometries[KL_VARIANT_ROWS].width;
     kl_walk *walk = &route->walk;
-    kl_describe(plan, width, walk, route->arrays);
+    kl_describe_plan(plan, width, walk, route->arrays);
     walk->head = s.ignores_addresses ? 0 : head_for(plan, route);
 
     if (is_flat(&s, route)) {

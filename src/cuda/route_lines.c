@@ -23,7 +23,8 @@ static int64_t power_of_two_below(int64_t value)
     return value < 1 ? 1 : INT64_C(1) << (63 - __builtin_clzll((uint64_t)value));
 }
 
-/* The input with the widest elements among those that vary both along the axis and between lines. */
+/* The input with the widest elements among those that vary both along the axis and between lines.
+ */
 static const kl_view *leader_of(const kl_plan *plan)
 {
     const kl_view *leader = NULL;
@@ -37,17 +38,22 @@ static const kl_view *leader_of(const kl_plan *plan)
     return leader;
 }
 
+static bool do_lines_interleave(const kl_plan *plan, const kl_view *leader)
+{
+    return leader && plan->lines > 1 &&
+           llabs(leader->strides[plan->rank - 2]) < llabs(leader->strides[plan->rank - 1]);
+}
+
+/* `width` is that of the across variant, or 0 if it is not to be had. */
 static bool goes_across(const kl_plan *plan, const kl_view *leader, int32_t width)
 {
     const int64_t length = plan->extents[plan->rank - 1];
     const int64_t row = plan->extents[plan->rank - 2];
-    if (row < width && length > SHORT_AXIS)
+    if (width == 0 || (row < width && length > SHORT_AXIS))
         return false;
     if (!leader)
         return length <= SHORT_AXIS;
-    if (llabs(leader->strides[plan->rank - 2]) < llabs(leader->strides[plan->rank - 1]))
-        return true;
-    return length < kl_max(8, 16 / leader->element_size);
+    return do_lines_interleave(plan, leader) || length < kl_max(8, 16 / leader->element_size);
 }
 
 static bool is_steady(const kl_plan *plan, const kl_view *view, bool is_across, int32_t width)
@@ -72,7 +78,7 @@ void kl_route_lines(const kl_plan *plan, const kl_geometry geometries[KL_VARIANT
     const bool is_across = goes_across(plan, leader, geometries[KL_VARIANT_ACROSS].width);
     route->variant = is_across ? KL_VARIANT_ACROSS : KL_VARIANT_ALONG;
     const int32_t width = geometries[route->variant].width;
-    kl_describe(plan, width, &route->walk, route->arrays);
+    kl_describe_plan(plan, width, &route->walk, route->arrays);
 
     kl_axis *axis = &route->walk.axis;
     *axis = (kl_axis){.length = plan->extents[plan->rank - 1],
@@ -95,10 +101,11 @@ static int64_t members_along(const kl_plan *plan, const kl_axis *axis, int64_t t
 {
     const int64_t most = kl_min(power_of_two_below(steps), threads);
     /* Lines that interleave, or that read the same inputs, share a block and so its cache. */
-    if (axis->is_spread && axis->row < LINE_LANES)
-        return kl_min(most, threads / power_of_two_below(2 * axis->row - 1));
+    const kl_view *leader = leader_of(plan);
+    if (do_lines_interleave(plan, leader))
+        return kl_min(most, power_of_two_below(threads / axis->row));
     int64_t members = LINE_LANES;
-    if (leader_of(plan))
+    if (leader)
         members = kl_max(power_of_two_below(steps / TEAM_STEPS), WARP);
     while (members < most && axis->bundles < resident * threads / members)
         members *= 2;

@@ -10,7 +10,7 @@
 typedef struct kl_lease {
     _Alignas(64) atomic_int state;
     kl_receipt receipt;        /* With the ticket of its latest launch. */
-    kl_pinboard *pinboard;   /* NULL until a launch has needed one. */
+    kl_pinboard *pinboard;     /* NULL until a launch has needed one. */
     unsigned long long stream; /* The identity of the stream on which it is queued. */
 } kl_lease;
 

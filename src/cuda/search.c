@@ -41,22 +41,21 @@ kernlet_status kl_cuda_search(kl_cuda_code *code, const kl_visit *visit, const k
 {
     if (!is_on_device)
         KL_TRY(kl_check_may_wait(visit, error));
-    kl_quest quest = {.answer = is_on_device ? (long long *)answer : NULL,
-                      .question = {(unsigned char)report, search.wanted, search.backward}};
     kl_launch launch;
+    kl_quest *quest = &launch.mission.quest;
+    *quest = (kl_quest){.answer = is_on_device ? (long long *)answer : NULL,
+                        .question = {(unsigned char)report, search.wanted, search.backward}};
     kl_grid grid;
     bool all_mail = false;
     kl_lease *lease = NULL;
     KL_TRY(kl_launch_prepare(code, visit, job, true, &launch, error));
-    KL_TRY(arrange(&launch, &quest, &grid, &all_mail, error));
+    KL_TRY(arrange(&launch, quest, &grid, &all_mail, error));
     KL_TRY(kl_lease_begin(visit, false, &lease, error));
 
     kl_mailbox *mailbox = lease->receipt.mailbox;
-    quest.receipt = (kl_receipt){all_mail ? NULL : lease->receipt.scratch, mailbox, 0};
-    const kernlet_status status =
-        is_on_device
-            ? kl_launch_with_ticket(&launch, grid, false, &quest, &quest.receipt, lease, error)
-            : kl_launch_queue(&launch, grid, false, &quest, error);
+    quest->receipt = (kl_receipt){all_mail ? NULL : lease->receipt.scratch, mailbox, 0};
+    const kernlet_status status = is_on_device ? kl_launch_with_ticket(&launch, grid, lease, error)
+                                               : kl_launch_queue(&launch, grid, error);
     if (status == KERNLET_OK && !is_on_device) {
         const int64_t senders = all_mail ? grid.x : 1;
         KL_TRY(kl_await(visit, lease, mailbox->words, senders, 1, error));

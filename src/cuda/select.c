@@ -38,14 +38,14 @@ kernlet_status kl_cuda_select(kl_cuda_code *code, const kl_visit *visit, const k
 
     const kl_grid grid = {kl_min(launch.route.walk.tiles, kl_min(resident, KL_COUNTERS / 2)), 1};
     unsigned long long *mailed = &lease->receipt.mailbox->count;
-    kl_picking picking = {.pinboard = lease->pinboard, .capacity = selection->capacity};
+    kl_picking *picking = &launch.mission.picking;
+    *picking = (kl_picking){.pinboard = lease->pinboard, .capacity = selection->capacity};
     kernlet_status status = KERNLET_OK;
     for (int32_t left = kl_launch_passes(&launch); left > 0 && status == KERNLET_OK; left--) {
         launch.script.chosen = (unsigned char)(left - 1);
         /* The count may lie inside an input, so only the last pass writes it there. */
-        picking.count = is_on_device && left == 1 ? (long long *)count : (long long *)mailed;
-        status =
-            kl_launch_with_ticket(&launch, grid, true, &picking, &picking.receipt, lease, error);
+        picking->count = is_on_device && left == 1 ? (long long *)count : (long long *)mailed;
+        status = kl_launch_with_ticket(&launch, grid, lease, error);
     }
     if (status == KERNLET_OK && !is_on_device) {
         KL_TRY(kl_await_ticket(visit, lease, error));

@@ -4,7 +4,7 @@
 #include "embedded_templates.h"
 #include "script.h"
 
-typedef const char *const texts[8];
+typedef const char *const texts[10];
 
 static const texts walks[KL_VARIANT_COUNT] = {
     [KL_VARIANT_FLAT] = {kl_template_walk_flat},
@@ -104,7 +104,6 @@ void kl_splice_kernel(const kl_program *program, kl_family family, kl_variant va
     put_all(source, entry_points[entry].templates);
 }
 
-/* Two walks define the same names, so each has a namespace, with the kernels that use it. */
 static void open_evaluator_part(kl_buffer *source, kl_variant variant)
 {
     kl_buffer_print(source, "#undef KL_HAS_LINES\n#define KL_HAS_LINES %d\nnamespace %s {\n",
@@ -125,7 +124,8 @@ void kl_splice_evaluator(kl_buffer *source)
                             "#define KL_THREADS (int)blockDim.x\n"
                             "#define KL_ARRAY_COUNT KL_SCRIPT_ARRAYS\n"
                             "typedef kl_script kl_uniforms;\n",
-                            kl_template_load, kl_template_chunk, kl_template_interpreter});
+                            kl_template_load, kl_template_chunk, kl_template_interpreter,
+                            kl_template_script_lists});
 
     open_evaluator_part(source, KL_VARIANT_ROWS);
     put_all(source, entry_points[KL_ENTRY_REDUCE].templates);
@@ -133,5 +133,5 @@ void kl_splice_evaluator(kl_buffer *source)
 
     open_evaluator_part(source, KL_VARIANT_ALONG);
     put_all(source, entry_points[KL_ENTRY_ALONG].templates);
-    put_all(source, (texts){across, "}\n"});
+    put_all(source, (texts){"}\n", kl_template_evaluator});
 }

@@ -4,16 +4,7 @@
 
 #include "base/buffer.h"
 #include "cuda/tuning.h"
-
-/* The kernels that the templates define. A compiled variant has one, and the evaluator all. */
-typedef enum kl_entry_point {
-    KL_ENTRY_MAP,
-    KL_ENTRY_FIND,
-    KL_ENTRY_SELECT,
-    KL_ENTRY_REDUCE,
-    KL_ENTRY_ALONG,
-    KL_ENTRY_ACROSS
-} kl_entry_point;
+#include "launch.h"
 
 kl_entry_point kl_entry_point_of(kl_family family, kl_variant variant);
 const char *kl_entry_point_name(kl_entry_point entry);

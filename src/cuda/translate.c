@@ -34,11 +34,12 @@ static bool is_wide(kernlet_type type) { return type && kernlet_type_size(type) 
 
 static bool is_constant(const value *v) { return v->instruction.opcode < KL_INPUT; }
 
-static bool is_narrow_step(kl_opcode opcode)
+static bool is_quick(kl_opcode opcode)
 {
     const kl_opcode_info *info = &kl_opcodes[opcode];
-    return !is_wide(info->type) && !is_wide(info->operand_types[0]) &&
-           !is_wide(info->operand_types[1]) && !is_wide(info->operand_types[2]);
+    return info->cost <= KL_QUICK_COST && !is_wide(info->type) &&
+           !is_wide(info->operand_types[0]) && !is_wide(info->operand_types[1]) &&
+           !is_wide(info->operand_types[2]);
 }
 
 static unsigned char take_cell(translation *t)
@@ -50,7 +51,7 @@ static unsigned char take_cell(translation *t)
     return (unsigned char)cell;
 }
 
-/* `half` is 0 or 1 for one of two steps, and -1 for a step over all the elements. */
+/* `half` is 0 or 1 for a slow step, and -1 for a quick one. */
 static kl_cells cells_of(const value *v, int half)
 {
     if (half < 0)
@@ -81,8 +82,7 @@ static void add_constant(translation *t, value *v, uint64_t bits)
     if (t->overflows)
         return;
     v->constant = t->constant_count++;
-    t->script->constants[v->constant][0] = (unsigned)bits;
-    t->script->constants[v->constant][1] = (unsigned)(bits >> 32 * is_wide(v->instruction.type));
+    t->script->constants[v->constant] = bits;
 }
 
 /* Whether only the very next step uses it, and can take it from registers. */
@@ -91,7 +91,11 @@ static bool is_fleeting(const translation *t, int32_t index)
     int32_t next = index + 1;
     while (next < t->count && t->values[next].instruction.opcode <= KL_INPUT)
         next++;
-    return t->values[index].last_use == next && is_narrow_step(t->values[next].instruction.opcode);
+    if (t->values[index].last_use != next)
+        return false;
+    const kl_instruction *user = &t->values[next].instruction;
+    return is_quick(user->opcode) &&
+           (kl_opcodes[user->opcode].arity < 3 || user->operands[2] != index);
 }
 
 static void add_step(translation *t, int32_t index, int half)
@@ -104,6 +108,7 @@ static void add_step(translation *t, int32_t index, int half)
     kl_script_step *step = &t->script->steps[t->script->step_count++];
     memset(step, KL_NO_CELL, sizeof *step);
     step->row = (unsigned short)(instruction->opcode - (KL_INPUT + 1));
+    step->is_quick = half < 0;
 
     for (int32_t i = 0; i < kl_opcodes[instruction->opcode].arity; i++) {
         const value *operand = &t->values[instruction->operands[i]];
@@ -111,7 +116,7 @@ static void add_step(translation *t, int32_t index, int half)
             step->operands[i] = (kl_cells){KL_CONSTANT_AT, (unsigned char)operand->constant};
             continue;
         }
-        const bool is_at_hand = half < 0 && instruction->operands[i] == t->previous;
+        const bool is_at_hand = half < 0 && i < 2 && instruction->operands[i] == t->previous;
         step->operands[i] = is_at_hand ? (kl_cells){KL_PREVIOUS, 0} : cells_of(operand, half);
         if (operand->last_use == index)
             free_cells(t, cells_of(operand, half));
@@ -171,14 +176,14 @@ static void add_steps(translation *t, const uint64_t *uniforms)
         const kl_opcode opcode = t->values[i].instruction.opcode;
         if (opcode <= KL_INPUT)
             continue;
-        add_step(t, i, is_narrow_step(opcode) ? -1 : 0);
-        if (!is_narrow_step(opcode))
+        add_step(t, i, is_quick(opcode) ? -1 : 0);
+        if (!is_quick(opcode))
             add_step(t, i, 1);
     }
 }
 
-bool kl_translate(const kl_program *program, kl_family family, const uint64_t *uniforms,
-                  kl_script *script)
+bool kl_script_write(const kl_program *program, kl_family family, const uint64_t *uniforms,
+                     kl_script *script)
 {
     const int32_t value_count = kl_value_count(program, family);
     if (program->instruction_count > MAX_INSTRUCTIONS ||
@@ -209,7 +214,7 @@ bool kl_translate(const kl_program *program, kl_family family, const uint64_t *u
             script->test = cells_of(&t.values[results[i]], -1);
     }
     script->thread_bytes =
-        (unsigned short)(__builtin_popcountll(t.used_cells) * KL_CELL_WORDS * 4 + 16);
+        (unsigned short)(__builtin_popcountll(t.used_cells) * KL_CELL_BYTES + 16);
     return !t.overflows;
 }
 

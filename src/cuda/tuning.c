@@ -40,9 +40,8 @@ static const variant_tuning variant_tunings[KL_FAMILY_COUNT][KL_VARIANT_COUNT] =
 /* clang-format on */
 
 const char *const kl_variant_names[KL_VARIANT_COUNT] = {
-    [KL_VARIANT_FLAT] = "flat",   [KL_VARIANT_ROWS] = "rows",
-    [KL_VARIANT_TILED] = "tiled", [KL_VARIANT_GENERAL] = "general",
-    [KL_VARIANT_ALONG] = "along", [KL_VARIANT_ACROSS] = "across",
+    [KL_VARIANT_FLAT] = "flat",       [KL_VARIANT_ROWS] = "rows",   [KL_VARIANT_TILED] = "tiled",
+    [KL_VARIANT_GENERAL] = "general", [KL_VARIANT_ALONG] = "along", [KL_VARIANT_ACROSS] = "across",
 };
 
 bool kl_has_variant(kl_family family, kl_variant variant)
