@@ -17,10 +17,10 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *blocks[MAX_BLOCKS];
 static atomic_int block_count;
 
-void allocations_fail(int calls)
+void allocations_fail(int position)
 {
     victim = NULL;
-    countdown = calls;
+    countdown = position;
 }
 
 const char *allocations_victim(void) { return victim; }

@@ -2,8 +2,8 @@
 #ifndef TEST_RELIABILITY_ALLOCATIONS_H
 #define TEST_RELIABILITY_ALLOCATIONS_H
 
-/* Allocation number `countdown` from now, and that alone, fails. 0 for none. */
-void allocations_fail(int countdown);
+/* Allocation number `position` from now, and that alone, fails. 0 for none. */
+void allocations_fail(int position);
 
 /* The function that failed since allocations_fail(), or NULL. */
 const char *allocations_victim(void);

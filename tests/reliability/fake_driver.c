@@ -124,6 +124,8 @@ __attribute__((no_sanitize("thread", "address", "undefined"))) static void deliv
 /* ---- The driver's functions. Any other only succeeds or fails. --------------------------------
  */
 
+/* NOLINTBEGIN(misc-unused-parameters): the prototypes are the driver's. */
+
 static cu_result fake_cuCtxGetCurrent(cu_context *context)
 {
     GIVE(context, context_depth > 0 ? (cu_context)&the_context : NULL);
@@ -350,13 +352,15 @@ cu_result cuMemGetInfo_v2(size_t *available, size_t *total)
     return KL_CUDA_SUCCESS;
 }
 
+/* NOLINTEND(misc-unused-parameters) */
+
 /* ---- For the tests --------------------------------------------------------------------------- */
 
-void fake_driver_fail(int calls, unsigned result)
+void fake_driver_fail(int position, unsigned result)
 {
     victim = NULL;
     planned_result = result;
-    countdown = calls;
+    countdown = position;
 }
 
 const char *fake_driver_victim(void) { return victim; }

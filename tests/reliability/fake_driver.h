@@ -11,8 +11,8 @@
 
 #define FAKE_GPU_NAME "fake GPU"
 
-/* Call number `countdown` from now, and that alone, returns `result`. 0 for none. */
-KERNLET_API void fake_driver_fail(int countdown, unsigned result);
+/* Call number `position` from now, and that alone, returns `result`. 0 for none. */
+KERNLET_API void fake_driver_fail(int position, unsigned result);
 
 /* The function that failed since fake_driver_fail(), or NULL. */
 KERNLET_API const char *fake_driver_victim(void);
