@@ -12,25 +12,32 @@ typedef struct survey {
     json_t *keys; /* A set: entries and operations may share code. */
 } survey;
 
-/* Every architecture that NVRTC knows, and the newest one's PTX for those still to come. */
-static void append_all_archs(kernlet_context *context, char **names)
+/* The digits of "sm_86" but the last. */
+static long major_of(const char *arch) { return strtol(strchr(arch, '_') + 1, NULL, 10) / 10; }
+
+/* The architectures that NVRTC knows, and the newest one's PTX for those still to come. */
+static void append_all_archs(kernlet_context *context, bool one_per_major, char **names)
 {
     char *known = NULL;
     kernlet_error error;
     check(kernlet_info(context, KERNLET_INFO_ARCHITECTURES, &known, &error), &error);
-    char *all = format_text("%s,compute%s", known, strrchr(known, '_'));
-    append_item(names, ",", all);
-    free(all);
+    char *ptx = format_text("compute%s", strrchr(known, '_'));
+    long previous = 0;
+    for (char *rest = known, *name; (name = strsep(&rest, ",")); previous = major_of(name))
+        if (!one_per_major || major_of(name) != previous)
+            append_item(names, ",", name);
+    append_item(names, ",", ptx);
+    free(ptx);
     kernlet_text_free(known);
 }
 
-static void read_archs(survey *state, kernlet_context *context, const char *archs)
+static arch_list read_archs(kernlet_context *context, const char *archs, bool one_per_major)
 {
     char *copy = format_text("%s", archs);
     char *names = NULL;
     for (char *rest = copy, *name; (name = strsep(&rest, ",; "));) {
         if (strcmp(name, "all") == 0)
-            append_all_archs(context, &names);
+            append_all_archs(context, one_per_major, &names);
         else if (*name)
             append_item(&names, ",", name);
     }
@@ -38,9 +45,10 @@ static void read_archs(survey *state, kernlet_context *context, const char *arch
     if (!names)
         fail("--arch names no architecture");
 
-    state->found.arch_names = names;
+    arch_list list = {.names = names};
     while (strsep(&names, ","))
-        state->found.arch_count++;
+        list.count++;
+    return list;
 }
 
 static void add_missing(jobs *work, job item)
@@ -78,8 +86,8 @@ static kernlet_status add_target(survey *state, const manifest_entry *entry,
 static kernlet_status add_variants(survey *state, const manifest_entry *entry, kernlet_op op,
                                    const samples *values, kernlet_error *error)
 {
-    const char *arch = state->found.arch_names;
-    for (size_t i = 0; i < state->found.arch_count; i++, arch += strlen(arch) + 1) {
+    const char *arch = state->found.archs.names;
+    for (size_t i = 0; i < state->found.archs.count; i++, arch += strlen(arch) + 1) {
         for (int32_t v = 0; kernlet_variant_name(op, v); v++) {
             const kernlet_target target =
                 samples_target(values, op, kernlet_variant_name(op, v), arch);
@@ -121,7 +129,7 @@ jobs jobs_find(kernlet_context *context, const manifest *kernels, const char *ar
                const char *folder)
 {
     survey state = {.folder = folder, .keys = json_object()};
-    read_archs(&state, context, archs);
+    state.found.archs = read_archs(context, archs, false);
     for (size_t i = 0; i < kernels->count; i++)
         for (kernlet_op op = 1; kernlet_op_name(op); op++)
             if (kernels->entries[i].ops & 1U << op)
@@ -130,12 +138,14 @@ jobs jobs_find(kernlet_context *context, const manifest *kernels, const char *ar
     return state.found;
 }
 
-void jobs_add_evaluator(jobs *work)
+void jobs_add_evaluator(jobs *work, kernlet_context *context, const char *archs)
 {
-    const char *arch = work->arch_names;
-    for (size_t i = 0; i < work->arch_count; i++, arch += strlen(arch) + 1)
+    /* It is slow to compile, and machine code also serves the later minor versions. */
+    work->evaluator_archs = read_archs(context, archs, true);
+    const char *arch = work->evaluator_archs.names;
+    for (size_t i = 0; i < work->evaluator_archs.count; i++, arch += strlen(arch) + 1)
         add_missing(work, (job){.target.arch = arch});
-    work->wanted += work->arch_count;
+    work->wanted += work->evaluator_archs.count;
 }
 
 void jobs_release(jobs *work)
@@ -144,7 +154,8 @@ void jobs_release(jobs *work)
         samples_release(&work->cases[i]);
     free(work->cases);
     free(work->missing);
-    free(work->arch_names);
+    free(work->archs.names);
+    free(work->evaluator_archs.names);
 }
 
 char *job_describe(const job *item)

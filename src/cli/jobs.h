@@ -10,13 +10,19 @@ typedef struct job {
     kernlet_target target;
 } job;
 
+typedef struct arch_list {
+    char *names; /* One after another, each with its NUL. */
+    size_t count;
+} arch_list;
+
 typedef struct jobs {
     size_t wanted; /* How many the manifest needs. */
     job *missing;  /* Those that the folder lacks, in the manifest's order. */
     size_t missing_count;
-    char *arch_names; /* One after another, each with its NUL. */
-    size_t arch_count;
-    samples *cases; /* What the targets point to. */
+
+    /* What the targets point to. */
+    arch_list archs, evaluator_archs;
+    samples *cases;
     size_t case_count;
 } jobs;
 
@@ -26,7 +32,7 @@ jobs jobs_find(kernlet_context *context, const manifest *kernels, const char *ar
                const char *folder);
 
 /* Adds the evaluator for each architecture. Only compiling it shows whether it was missing. */
-void jobs_add_evaluator(jobs *work);
+void jobs_add_evaluator(jobs *work, kernlet_context *context, const char *archs);
 
 void jobs_release(jobs *work);
 

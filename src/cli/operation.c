@@ -11,20 +11,25 @@ static int32_t axis_of(const char *text)
     return axis.as.i32;
 }
 
+static void make_kernel(operation *task)
+{
+    kernlet_kernel_destroy(task->kernel);
+    kernlet_error error;
+    check(kernlet_compile(task->context, task->inputs.parameters, task->inputs.expression,
+                          &task->settings, &task->kernel, &error),
+          &error);
+}
+
 operation operation_open(const options *given)
 {
     const kernlet_op op = op_from_name(given->command);
     const char *device = given->value[OPTION_DEVICE];
     const char *axis = given->value[OPTION_AXIS];
-    const kernlet_kernel_options settings = options_for_kernel(given);
-
-    operation task = {.inputs = operands_read(op, given->words, given->word_count),
+    operation task = {.settings = options_for_kernel(given),
+                      .inputs = operands_read(op, given->words, given->word_count),
                       .context = open_context(device),
                       .may_fall_back = !device || strcmp(device, "auto") == 0};
-    kernlet_error error;
-    check(kernlet_compile(task.context, task.inputs.parameters, task.inputs.expression, &settings,
-                          &task.kernel, &error),
-          &error);
+    make_kernel(&task);
     task.call = (kernlet_call){.size = sizeof task.call,
                                .op = op,
                                .args = task.inputs.args,
@@ -79,12 +84,24 @@ static bool is_gpu_trouble(kernlet_status status)
            status == KERNLET_ERROR_COMPILE || status == KERNLET_ERROR_NOT_CACHED;
 }
 
+static kernlet_status try_gpu(operation *task, kernlet_error *error)
+{
+    const kernlet_status status =
+        run_on_gpu(task->context, task->kernel, &task->call, &task->uploaded, error);
+    if (status != KERNLET_ERROR_NOT_CACHED || task->settings.compile != KERNLET_COMPILE_DEFAULT)
+        return status;
+
+    /* There is no compiler to wait for, but the evaluator may serve. */
+    task->settings.compile = KERNLET_COMPILE_BACKGROUND;
+    make_kernel(task);
+    return run_on_gpu(task->context, task->kernel, &task->call, &task->uploaded, error);
+}
+
 void operation_run(operation *task)
 {
     kernlet_error error;
     if (task->uses_gpu) {
-        const kernlet_status status =
-            run_on_gpu(task->context, task->kernel, &task->call, &task->uploaded, &error);
+        const kernlet_status status = try_gpu(task, &error);
         task->uses_gpu = status == KERNLET_OK;
         if (!task->uses_gpu && !(task->may_fall_back && is_gpu_trouble(status)))
             fail_with(NULL, &error);

@@ -9,6 +9,7 @@
 typedef struct operation {
     operands inputs;
     kernlet_context *context;
+    kernlet_kernel_options settings;
     kernlet_kernel *kernel;
     kernlet_call call; /* The caller adds the outputs and the place for the answer. */
     gpu_copies uploaded;

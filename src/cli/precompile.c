@@ -96,7 +96,7 @@ int command_precompile(const options *given)
     const char *folder = given->value[OPTION_INTO];
     jobs work = jobs_find(context, &kernels, archs ? archs : gpu_arch, folder);
     if (given->value[OPTION_EVALUATOR])
-        jobs_add_evaluator(&work);
+        jobs_add_evaluator(&work, context, archs ? archs : gpu_arch);
 
     queue state = {.context = context,
                    .work = &work,

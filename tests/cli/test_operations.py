@@ -198,17 +198,18 @@ def test_a_second_process_does_not_compile(kernlet):
 
 @pytest.mark.usefixtures("gpu")
 def test_the_evaluator_answers_when_the_command_may_not_wait(kernlet):
-    kernlet("precompile", "--evaluator")
+    """It takes the evaluator that the build put beside the worker."""
     for policy in ("never", "background"):
         report = kernlet.json("count", "x > t", "--compile", policy, x=X, t=2.5)
         assert (report["count"], report["path"], report["compiles"]) == (3, "evaluator", 0)
 
 
 @pytest.mark.usefixtures("gpu")
-def test_auto_without_nvrtc_says_why_it_uses_the_cpu(kernlet):
+def test_without_nvrtc_auto_uses_the_evaluator_or_says_why_it_uses_the_cpu(kernlet):
     kernlet.environment["KERNLET_NVRTC"] = str(Path("absent.so").resolve())
-    done = kernlet.run("sum", "x", x=X)
-    assert done.stdout == b"18\n"
+    assert kernlet.json("find", "x > 2", x=X)["path"] == "evaluator"
+    done = kernlet.run("find", "x > 2", "--compile", "wait", x=X)
+    assert done.stdout == b"1\n"
     assert "running on the CPU" in done.stderr
 
 

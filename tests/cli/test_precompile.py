@@ -180,11 +180,11 @@ def test_a_precompiled_folder_serves_a_gpu_without_nvrtc(kernlet):
     kernlet("precompile", write_manifest(entry), "--into", "folder")
     kernlet.environment["KERNLET_NVRTC"] = "./absent.so"
     kernlet.environment["KERNLET_CACHE_PATH"] = str(Path("folder").resolve())
-    kernlet.options = ["--device", "cuda"]
+    kernlet.options = ["--device", "cuda", "--compile", "wait"]
 
     x = np.arange(64 * 96, dtype=np.float32).reshape(64, 96)
     for y, k in ((x, 1000), (x[0], 999.5), (np.asfortranarray(x), 7)):
         expected = x + y > k
         assert kernlet("find", "x + y > k", x=x, y=y, k=k) == str(np.flatnonzero(expected)[0])
         assert np.array_equal(kernlet.map("x + y > k", x=x, y=y, k=k), expected)
-    assert '"expr": "x * k"' in kernlet.error("sum", "x * k", x=x, k=1)
+    assert '"expr": "x < k"' in kernlet.error("find", "x < k", x=x, k=1)
