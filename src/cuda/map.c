@@ -6,5 +6,6 @@ kernlet_status kl_cuda_map(kl_cuda_code *code, const kl_visit *visit, const kl_j
 {
     kl_launch launch;
     KL_TRY(kl_launch_prepare(code, visit, job, true, &launch, error));
+    launch.mission.receipt = (kl_receipt){0};
     return kl_launch_queue(&launch, (kl_grid){launch.route.walk.tiles, 1}, error);
 }

@@ -12,7 +12,7 @@ scratch=$(realpath "$(mktemp -d)")
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 export KERNLET_CACHE_DIR=$scratch/cache
-export KERNLET_EVALUATOR_ARCHS=none # It is slow to compile, so only two cases ask for it.
+export KERNLET_EVALUATOR_ARCHS=none
 unset KERNLET_CACHE_PATH DESTDIR
 prefix="$scratch/moved prefix"
 
@@ -35,10 +35,16 @@ doctor() { "$1" doctor || true; }
 
 has_nvrtc() { "$build/bin/kernlet" explain find x --params 'int x[]' --arch sm_90 --show ptx >/dev/null; }
 
+# The real NVRTC would take minutes.
+install_the_evaluator_too() {
+    unset KERNLET_EVALUATOR_ARCHS
+    export KERNLET_NVRTC=$build/lib/fake/libnvrtc.so.12
+}
+
 # expect_evaluator COMMAND FOLDER: the command reads the folder unasked, and the evaluator is in it.
 expect_evaluator() {
     expect "$2" doctor "$1"
-    expect "0 compiled" "$1" precompile --evaluator --arch "$KERNLET_EVALUATOR_ARCHS" --into "$2"
+    expect "0 compiled" "$1" precompile --evaluator --arch sm_80,compute_90 --into "$2"
 }
 
 install_and_move() {
@@ -79,15 +85,13 @@ case_contents() {
 }
 
 case_find_package() {
-    has_nvrtc && KERNLET_EVALUATOR_ARCHS=compute_90
+    install_the_evaluator_too
     install_and_move
     build_project "$here/consumer" -DCMAKE_PREFIX_PATH="$prefix"
     expect "found 3; worker $prefix/libexec/kernlet/" project/with_shared
     check_installed_static_consumer
-    if has_nvrtc; then
-        expect_evaluator "$prefix/bin/kernlet" "$prefix/libexec/kernlet/cache"
-        diff -r "$prefix/libexec" relocated/libexec
-    fi
+    expect_evaluator "$prefix/bin/kernlet" "$prefix/libexec/kernlet/cache"
+    diff -r "$prefix/libexec" relocated/libexec
 
     mkdir alone
     cp project/with_static alone
@@ -150,7 +154,7 @@ case_installed_app() {
 
 case_cpack() {
     command -v dpkg-shlibdeps >/dev/null || exit 77
-    has_nvrtc && KERNLET_EVALUATOR_ARCHS=compute_90
+    install_the_evaluator_too
     cpack --config "$build/CPackConfig.cmake" -B packages
     expect "libnettle8" dpkg-deb --field packages/kernlet_*.deb Depends
     dpkg-deb --extract packages/kernlet_*.deb deb
@@ -161,9 +165,7 @@ case_cpack() {
     for root in deb/usr tar; do
         cc "$here/consumer/consumer.c" -o consumer -I$root/include -L"$root/$libdir" -lkernlet
         expect "found 3; worker $scratch/$root/" env LD_LIBRARY_PATH="$root/$libdir" ./consumer
-        if has_nvrtc; then
-            expect_evaluator $root/bin/kernlet "$scratch/$root/libexec/kernlet/cache"
-        fi
+        expect_evaluator $root/bin/kernlet "$scratch/$root/libexec/kernlet/cache"
     done
 }
 

@@ -3,7 +3,7 @@ target_link_libraries(test_workload PUBLIC test_support)
 
 add_library(fake_driver SHARED fake_driver.c)
 target_include_directories(fake_driver PRIVATE
-    ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+    $<TARGET_PROPERTY:kernlet_base,INTERFACE_INCLUDE_DIRECTORIES> ${PROJECT_SOURCE_DIR}/tests)
 target_compile_options(fake_driver PRIVATE -Wno-unused-parameter)
 set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/fake)

@@ -9,6 +9,7 @@
 
 #include "base/util.h"
 #include "cuda/driver.h"
+#include "launch.h"
 
 enum { INVALID_VALUE = 1, MEMORY_TYPE_DEVICE = 2, MAX_OBJECTS = 4096 };
 
@@ -111,14 +112,26 @@ static cu_address new_memory(size_t bytes)
     return (uintptr_t)create((object){.is = DEVICE_MEMORY, .bytes = bytes});
 }
 
-/* Kernels report through mapped host memory, in words that are never 0. */
-__attribute__((no_sanitize("thread", "address", "undefined"))) static void deliver_mail(void)
+/* Reports as a kernel would that found nothing: by its ticket, or else by a word for each block. */
+static void send_mail(const kl_receipt *receipt, unsigned blocks)
 {
-    pthread_mutex_lock(&lock);
-    for (const object *next = objects; next < objects + object_count; next++)
-        for (size_t i = 0; next->is == HOST_MEMORY && i < next->bytes / 8; i++)
-            atomic_store_explicit((_Atomic uint64_t *)next->start + i, 2, memory_order_relaxed);
-    pthread_mutex_unlock(&lock);
+    kl_mailbox *mailbox = receipt->mailbox;
+    if (look_up(mailbox, false).is != HOST_MEMORY)
+        return;
+    if (receipt->ticket > 0)
+        __atomic_store_n(&mailbox->ticket, receipt->ticket, __ATOMIC_RELEASE);
+    for (unsigned i = 0; receipt->ticket == 0 && i < (receipt->scratch ? 1 : blocks); i++)
+        __atomic_store_n(&mailbox->words[i], 1, __ATOMIC_RELEASE);
+}
+
+static cu_result launch(cu_function function, unsigned blocks, unsigned threads, cu_stream stream,
+                        void **arguments, cu_result result)
+{
+    if (look_up(function, false).is != HANDLE || blocks == 0 || threads == 0 || context_depth == 0)
+        was_misused = true;
+    if (result == KL_CUDA_SUCCESS && stream != (cu_stream)&the_capturing_stream)
+        send_mail(&((const kl_mission *)arguments[3])->receipt, blocks);
+    return result;
 }
 
 /* ---- The driver's functions. Any other only succeeds or fails. --------------------------------
@@ -217,11 +230,15 @@ static cu_result fake_cuLaunchKernel(cu_function function, unsigned x, unsigned 
                                      unsigned shared_bytes, cu_stream stream, void **arguments,
                                      void **extra)
 {
-    MAY_FAIL;
-    if (look_up(function, false).is != HANDLE || x == 0 || width == 0 || context_depth == 0)
-        was_misused = true;
-    deliver_mail();
-    return KL_CUDA_SUCCESS;
+    return launch(function, x, width, stream, arguments, FATE);
+}
+
+static cu_result fake_cuLaunchCooperativeKernel(cu_function function, unsigned x, unsigned y,
+                                                unsigned z, unsigned width, unsigned height,
+                                                unsigned depth, unsigned shared_bytes,
+                                                cu_stream stream, void **arguments)
+{
+    return launch(function, x, width, stream, arguments, FATE);
 }
 
 static cu_result fake_cuMemAlloc(cu_address *address, size_t bytes)
@@ -312,7 +329,7 @@ static cu_result fake_cuUserObjectRelease(cu_user_object holder, unsigned count)
     X(cuMemFreeHost) X(cuMemHostAlloc) X(cuOccupancyMaxActiveBlocksPerMultiprocessor)              \
     X(cuPointerGetAttributes) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamGetCaptureInfo)       \
     X(cuStreamGetCtx) X(cuThreadExchangeStreamCaptureMode) X(cuUserObjectCreate)                   \
-    X(cuUserObjectRelease)
+    X(cuUserObjectRelease) X(cuLaunchCooperativeKernel)
 /* clang-format on */
 
 #define MODEL(name) .name = fake_##name,
