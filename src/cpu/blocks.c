@@ -43,11 +43,28 @@ static int64_t steps_that_fit(int64_t capacity, int64_t inner_count)
     return steps < multiple ? steps : steps & -multiple;
 }
 
+/* Vectors that straddle cache lines cost a loop up to a third more. The widest view counts most. */
+static void align_blocks(kl_blocking *blocking)
+{
+    const kl_plan *plan = blocking->plan;
+    int32_t widest = 0;
+    for (int32_t i = 0; i < plan->view_count; i++) {
+        const kl_view *view = &plan->views[i];
+        if (view->role != KL_ROLE_INDEX && view->strides[0] == view->element_size &&
+            view->element_size >= widest) {
+            widest = view->element_size;
+            blocking->shortfall = view->origin % KL_CACHE_LINE / widest % blocking->box[0];
+        }
+    }
+    blocking->grid[0] = kl_divide_up(plan->extents[0] + blocking->shortfall, blocking->box[0]);
+    blocking->block_count = blocking->grid[0];
+}
+
 void kl_blocking_choose(kl_blocking *blocking, const kl_plan *plan, kl_cut cut, int64_t capacity,
                         int64_t tile_capacity)
 {
     int64_t tile_extent = 1;
-    const bool may_tile = cut == KL_CUT_FOR_SPEED && plan->rank > 1;
+    const bool may_tile = (cut & KL_CUT_TILES) && plan->rank > 1;
     const int32_t tile_axis = may_tile ? find_tile_axis(plan, &tile_extent) : NO_AXIS;
     if (tile_axis != NO_AXIS)
         capacity = tile_capacity;
@@ -69,6 +86,9 @@ void kl_blocking_choose(kl_blocking *blocking, const kl_plan *plan, kl_cut cut, 
         blocking->box_count *= blocking->box[axis];
         blocking->block_count *= blocking->grid[axis];
     }
+    blocking->shortfall = 0;
+    if ((cut & KL_CUT_ALIGNED) && plan->rank == 1 && blocking->block_count > 2)
+        align_blocks(blocking);
 }
 
 kl_access kl_blocking_access(const kl_blocking *blocking, const kl_view *view)
@@ -98,9 +118,10 @@ void kl_block_locate(const kl_blocking *blocking, int64_t number, kl_block *bloc
             cell = number % blocking->grid[axis];
             number /= blocking->grid[axis];
         }
-        block->start[axis] = cell * blocking->box[axis];
+        const int64_t start = cell * blocking->box[axis] - blocking->shortfall;
+        block->start[axis] = kl_max(start, 0);
         block->extents[axis] =
-            kl_min(blocking->box[axis], blocking->plan->extents[axis] - block->start[axis]);
+            kl_min(start + blocking->box[axis], blocking->plan->extents[axis]) - block->start[axis];
         block->count *= block->extents[axis];
     }
 }

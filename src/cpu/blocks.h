@@ -15,6 +15,7 @@ typedef struct kl_blocking {
     int64_t grid[KL_MAX_MERGED_RANK]; /* Blocks along each axis. */
     int64_t box_count;                /* Elements in that box. */
     int64_t block_count;
+    int64_t shortfall; /* Of a vector's first block, so that the others begin on cache lines. */
 } kl_blocking;
 
 typedef struct kl_block {
@@ -23,9 +24,12 @@ typedef struct kl_block {
     int64_t count;
 } kl_block;
 
+enum { KL_CACHE_LINE = 64 };
+
+/* What a cut may do for speed, as flags. */
 typedef enum kl_cut {
-    KL_CUT_FOR_SPEED,
-    KL_CUT_IN_ORDER /* No tiles, so each block begins where the one before it ended. */
+    KL_CUT_TILES = 1,  /* Without this, each block begins where the one before it ended. */
+    KL_CUT_ALIGNED = 2 /* Without this, the blocks do not depend on any address. */
 } kl_cut;
 
 /* A box holds at most `capacity` elements, or `tile_capacity` if it is a tile. */

@@ -8,7 +8,7 @@
 
 /* Amounts of work, in the units of kl_cpu_code.cost: 30 to 60 to the nanosecond. */
 enum {
-    THREAD_WORK = 90000,  /* Repays bringing in one more thread that is awake, */
+    THREAD_WORK = 100000, /* Repays bringing in one more thread that is awake, */
     WAKING_WORK = 1300000 /* and one that is asleep. */
 };
 static const struct {

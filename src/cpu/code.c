@@ -213,12 +213,13 @@ static void free_operands(code_builder *builder, int32_t index)
     }
 }
 
-/* A math function is a call for each vector, but the rare cases in its GPU cost are not run. */
+/* A math function's GPU cost leaves out the call for each vector, and counts cases seldom run. */
 static int64_t cost_of(kl_opcode opcode)
 {
     const kl_opcode_info *info = &kl_opcodes[opcode];
-    return kl_is_math_function(opcode) ? 3 * kernlet_type_size(info->type) + info->cost / 4
-                                       : info->cost;
+    if (kl_is_math_function(opcode))
+        return 3 * kernlet_type_size(info->type) + info->cost / 4;
+    return kl_is_floating(info->type) ? kl_divide_up(info->cost, 3) : info->cost;
 }
 
 static void add_body(code_builder *builder)

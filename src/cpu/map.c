@@ -15,6 +15,6 @@ static bool map_piece(kl_cpu_call *call, kl_evaluator *evaluator, int64_t first,
 kernlet_status kl_cpu_map(kl_cpu *cpu, kl_cpu_code *code, const kl_job *job, kernlet_error *error)
 {
     kl_cpu_call call;
-    kl_cpu_call_start(&call, code, job, KL_CUT_FOR_SPEED, map_piece);
+    kl_cpu_call_start(&call, code, job, KL_CUT_TILES | KL_CUT_ALIGNED, map_piece);
     return kl_cpu_share(cpu, &call, error);
 }

@@ -134,7 +134,8 @@ kernlet_status kl_cpu_reduce(kl_cpu *cpu, kl_cpu_code *code, const kl_job *job,
 {
     reduce_call call;
     const kl_job arranged = {job->program, job->uniforms, kl_bundles_arrange(&call.bundles, job)};
-    kl_cpu_call_start(&call.base, code, &arranged, KL_CUT_FOR_SPEED, reduce_piece);
+    const kl_cut cut = KL_CUT_TILES | (reduction->reducer == KL_REDUCER_SUM ? 0 : KL_CUT_ALIGNED);
+    kl_cpu_call_start(&call.base, code, &arranged, cut, reduce_piece);
     kl_bundles_count(&call.bundles, &call.base.schedule.blocking);
     kl_tallying_choose(&call.tallying, code, reduction, call.bundles.most_lines);
     kl_intake_choose(&call.intake, &call.base.schedule, &call.bundles, &call.tallying);

@@ -5,8 +5,6 @@
 #include "cpu/blocks.h"
 #include "cpu/code.h"
 
-enum { KL_CACHE_LINE = 64 };
-
 /* The call's threads share this and never change it. */
 typedef struct kl_schedule {
     const kl_cpu_code *code;

@@ -47,7 +47,7 @@ kernlet_status kl_cpu_search(kl_cpu *cpu, kl_cpu_code *code, const kl_job *job, 
                              int64_t *out_position, kernlet_error *error)
 {
     search_call call;
-    kl_cpu_call_start(&call.base, code, job, KL_CUT_FOR_SPEED, search_piece);
+    kl_cpu_call_start(&call.base, code, job, KL_CUT_TILES | KL_CUT_ALIGNED, search_piece);
     call.base.pace = KL_PACE_PROBING;
     call.search = search;
     atomic_init(&call.nearest, job->plan->count);

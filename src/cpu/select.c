@@ -167,7 +167,7 @@ kernlet_status kl_cpu_select(kl_cpu *cpu, kl_cpu_code *code, const kl_job *job,
     pthread_once(&once, list_set_bits);
 
     select_call call;
-    kl_cpu_call_start(&call.base, code, job, KL_CUT_IN_ORDER, select_piece);
+    kl_cpu_call_start(&call.base, code, job, KL_CUT_ALIGNED, select_piece);
     call.base.pace = KL_PACE_ABREAST;
     call.selection = selection;
     call.filter = job->program->result_count - 1;
