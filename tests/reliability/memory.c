@@ -110,7 +110,7 @@ static void test_ten_thousand_expressions(void **state)
     bench work = {.backend = *state};
     if (test_path(work.backend) == KERNLET_PATH_COMPILED)
         work.policy = KERNLET_COMPILE_BACKGROUND;
-    expect_flat(&work, test_scale(10000, 200), use_a_new_expression);
+    expect_flat(&work, test_scale(10000, 1000), use_a_new_expression);
 }
 
 static void test_compiled_code_stays_within_its_cap(void **state)
