@@ -73,13 +73,22 @@ def test_export_gives_back_the_manifest(kernlet):
     kernlet("cache", "verify", "folder", "--manifest", "-", stdin=exported.encode())
 
 
-@pytest.mark.usefixtures("nvrtc")
-def test_the_evaluator_is_listed_but_not_exported(kernlet):
-    words = "precompile", "--evaluator", "--arch", "compute_80", "--into", "folder"
-    assert kernlet.json(*words) == {"compiled": 1, "skipped": 0}
-    assert kernlet.json(*words) == {"compiled": 0, "skipped": 1}
-    assert {entry["op"] for entry in kernlet.json("cache", "list", "folder")["entries"]} == {
-        "evaluator"
+def test_the_evaluator_is_compiled_once_for_each_major_and_is_not_exported(kernlet):
+    """The real NVRTC would take minutes. The tests' stand-in knows sm_75, 80, 86 and 90."""
+    kernlet.environment["KERNLET_NVRTC"] = str(
+        kernlet.program.parents[1] / "lib/fake/libnvrtc.so.12"
+    )
+    words = "precompile", "--evaluator", "--into", "folder", "--arch"
+    assert kernlet.json(*words, "all") == {"compiled": 4, "skipped": 0}
+    assert kernlet.json(*words, "sm_80,sm_86") == {"compiled": 1, "skipped": 1}
+    entries = kernlet.json("cache", "list", "folder")["entries"]
+    assert {entry["op"] for entry in entries} == {"evaluator"}
+    assert {entry["arch"] for entry in entries} == {
+        "sm_75",
+        "sm_80",
+        "sm_86",
+        "sm_90",
+        "compute_90",
     }
     exported = kernlet.run("cache", "export", "folder")
     assert (json.loads(exported.stdout)["kernels"], exported.stderr) == ([], "")
