@@ -24,14 +24,11 @@ DEFINE_LOOP(round_to_halves, 1, kl_u16, kl_f32, void, void,
 #define HALF_ENTRIES
 #endif
 
-/* A group of bools is half a vector, so compilers would take half a vector of the operands too. */
 #ifdef __AVX512F__
+/* A group of bools is half a vector, so compilers would take half a vector of the operands too. */
 #define MASKED_TYPES(X)                                                                            \
     X(f32, ps, ps, FLOAT) X(i32, epi32, epi32, INTEGER) X(u32, epi32, epu32, INTEGER)              \
     X(f64, pd, pd, FLOAT) X(i64, epi64, epi64, INTEGER) X(u64, epi64, epu64, INTEGER)
-#else
-#define MASKED_TYPES(X)
-#endif
 
 #define FLOAT_eq _CMP_EQ_OQ
 #define FLOAT_ne _CMP_NEQ_UQ
@@ -72,7 +69,45 @@ MASKED_TYPES(DEFINE_MASKED_LOOPS)
     [KL_OP_lt_##T] = masked_lt_##T, [KL_OP_le_##T] = masked_le_##T,                                \
     [KL_OP_select_##T] = masked_select_##T,
 
-#define INTRINSIC_ENTRIES HALF_ENTRIES MASKED_TYPES(MASKED_ENTRIES)
+/* The same goes for narrow integers. Rows are X(name, result, operand, a vector's worth at `i`). */
+#define WIDEN(kind, load) _mm512_cvt##kind##_epi32(load((const void *)(a + i)))
+#define TO_INTS(kind, load) _mm512_storeu_epi32(out + i, WIDEN(kind, load))
+#define TO_FLOATS(kind, load) _mm512_storeu_ps(out + i, _mm512_cvtepi32_ps(WIDEN(kind, load)))
+#define TO_BYTES _mm_storeu_epi8(out + i, _mm512_cvtepi32_epi8(_mm512_loadu_epi32(a + i)))
+#define TO_SHORTS _mm256_storeu_epi16(out + i, _mm512_cvtepi32_epi16(_mm512_loadu_epi32(a + i)))
+#define RESIZED(X, T, kind, load, narrowing)                                                       \
+    X(T##_to_i32, kl_i32, kl_##T, TO_INTS(kind, load))                                             \
+    X(T##_to_f32, kl_f32, kl_##T, TO_FLOATS(kind, load))                                           \
+    X(i32_to_##T, kl_##T, kl_i32, narrowing)
+#define RESIZINGS(X)                                                                               \
+    RESIZED(X, i8, epi8, _mm_loadu_si128, TO_BYTES)                                                \
+    RESIZED(X, u8, epu8, _mm_loadu_si128, TO_BYTES)                                                \
+    RESIZED(X, i16, epi16, _mm256_loadu_si256, TO_SHORTS)                                          \
+    RESIZED(X, u16, epu16, _mm256_loadu_si256, TO_SHORTS)
+
+#define DEFINE_RESIZING(name, Result, A, statement)                                                \
+    DEFINE_LOOP(resize_##name, 1, Result, A, void, void,                                           \
+        UNROLLED for (int i = 0; i < KL_GROUP; i += 16) statement;)
+RESIZINGS(DEFINE_RESIZING)
+
+DEFINE_LOOP(scale_f32, 2, kl_f32, kl_f32, kl_i32, void,
+    for (int i = 0; i < KL_GROUP; i += 16)
+        _mm512_storeu_ps(out + i, _mm512_scalef_ps(_mm512_loadu_ps(a + i),
+                                                   _mm512_cvtepi32_ps(_mm512_loadu_epi32(b + i))));)
+DEFINE_LOOP(scale_f64, 2, kl_f64, kl_f64, kl_i32, void,
+    for (int i = 0; i < KL_GROUP; i += 8)
+        _mm512_storeu_pd(out + i, _mm512_scalef_pd(_mm512_loadu_pd(a + i),
+                                                   _mm512_cvtepi32_pd(_mm256_loadu_epi32(b + i))));)
+
+#define RESIZING_ENTRY(name, ...) [KL_OP_##name] = resize_##name,
+#define AVX512_ENTRIES                                                                             \
+    MASKED_TYPES(MASKED_ENTRIES) RESIZINGS(RESIZING_ENTRY)                                         \
+    [KL_OP_ldexp_f32] = scale_f32, [KL_OP_ldexp_f64] = scale_f64,
+#else
+#define AVX512_ENTRIES
+#endif
+
+#define INTRINSIC_ENTRIES HALF_ENTRIES AVX512_ENTRIES
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */

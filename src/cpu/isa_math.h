@@ -5,6 +5,7 @@
 #include "cpu/isa_loops.h"
 
 #include <sleef.h>
+#include <stdalign.h>
 
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types. */
@@ -89,12 +90,35 @@ GLIBC_FUNCTIONS(DEFINE_GLIBC_LOOP)
     DEFINE_QUICK_LOOP(name, T, arity, cube_root_##T)
 BOTH(DEFINE_CUBE_ROOT, cbrt, 1)
 
+/* Of a float, SLEEF's sin and cos slow down past 125, and these far more past 10,000. */
+#define DEFINE_WAVE_LOOP(name)                                                                     \
+    DECLARE_GLIBC_1(name, f32)                                                                     \
+    DEFINE_LOOP(quick_##name##_f32, 1, kl_f32, kl_f32, void, void,                                 \
+        alignas(VECTOR_BYTES) kl_f32 near[KL_GROUP], far[KL_GROUP];                                \
+        int is_any_far = 0;                                                                        \
+        for (int i = 0; i < KL_GROUP; i++) {                                                       \
+            is_any_far |= IS_FAR(a[i]);                                                            \
+            near[i] = IS_FAR(a[i]) ? 0 : a[i];                                                     \
+        }                                                                                          \
+        for (int at = 0; at < KL_GROUP; at += VECTOR_BYTES / sizeof(kl_f32)) {                     \
+            *(vector_f32 *)(near + at) = GLIBC_1(name, f32)(*(vector_f32 *)(near + at));           \
+            if (is_any_far)                                                                        \
+                *(vector_f32 *)(far + at) = APPLY(SLEEF_f32(name, u10), VECTORS_1(f32));           \
+        }                                                                                          \
+        if (is_any_far)                                                                            \
+            EACH_LANE(KL_GROUP) near[i] = IS_FAR(a[i]) ? far[i] : near[i];                         \
+        EACH_LANE(KL_GROUP) out[i] = near[i];)
+#define IS_FAR(x) (!(fabsf(x) < 10000))
+DEFINE_WAVE_LOOP(sin)
+DEFINE_WAVE_LOOP(cos)
+
 DECLARE_GLIBC_2(pow, f32)
 #include "cpu/isa_power.h"
 
 #define QUICK_ENTRY(name, T, arity) [KL_OP_##name##_##T] = quick_##name##_##T,
 #define QUICK_MATH_ENTRIES                                                                         \
-    GLIBC_FUNCTIONS(QUICK_ENTRY) BOTH(QUICK_ENTRY, cbrt, 1) QUICK_ENTRY(pow, f32, 2)
+    GLIBC_FUNCTIONS(QUICK_ENTRY) BOTH(QUICK_ENTRY, cbrt, 1) QUICK_ENTRY(pow, f32, 2)               \
+    QUICK_ENTRY(sin, f32, 1) QUICK_ENTRY(cos, f32, 1)
 #else
 #define QUICK_MATH_ENTRIES
 #endif
