@@ -1,5 +1,4 @@
-/* Evaluates a bundle's steps, and folds their terms into the tally that begins a thread's scratch.
- */
+/* Evaluates a bundle's steps, and folds them into the tally that begins a thread's scratch. */
 #ifndef KL_CPU_INTAKE_H
 #define KL_CPU_INTAKE_H
 

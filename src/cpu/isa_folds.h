@@ -7,10 +7,7 @@
 #define KL_CPU_ISA_FOLDS_H
 
 #include "base/util.h"
-#include "cpu/isa_macros.h"
-#include "launch.h"
-
-#include <stdlib.h>
+#include "cpu/isa_partials.h"
 
 /* How many terms a lane takes. A float's rounding error grows with it; a byte must count them. */
 enum { FLOAT_CHAIN = 16, CHAIN = 128 };
@@ -18,133 +15,9 @@ enum { FLOAT_CHAIN = 16, CHAIN = 128 };
 #define NEXT_ROW(x, pitch) (const void *)((const char *)(x) + (pitch))
 #define NEGATIVE_INFINITY_BITS UINT64_C(0xfff0000000000000)
 
-/* ---- One partial ----------------------------------------------------------------------------- */
-
-SPECIALISED void add_halves(kl_partials lines, int64_t i, kl_u64 low, kl_u64 high)
-{
-    const kl_u64 sum = lines.values[i] + low;
-    lines.values[i] = sum;
-    lines.extras[i] += high + (sum < low);
-}
-
-SPECIALISED void add_signed(kl_partials lines, int64_t i, kl_i64 term)
-{
-    add_halves(lines, i, (kl_u64)term, (kl_u64)(term >> 63));
-}
-
-SPECIALISED void add_wide(kl_partials lines, int64_t i, __int128_t term)
-{
-    add_halves(lines, i, (kl_u64)term, (kl_u64)(term >> 64));
-}
-
-/* Knuth's two-sum, which yields the exact error of an addition. */
-SPECIALISED void add_with_error(kl_partials lines, int64_t i, double term, double error)
-{
-    const double before = kl_f64_from_bits(lines.values[i]);
-    const double sum = before + term;
-    const double taken = sum - before;
-    const double lost = (before - (sum - taken)) + (term - taken);
-    lines.values[i] = kl_f64_to_bits(sum);
-    lines.extras[i] = kl_f64_to_bits(kl_f64_from_bits(lines.extras[i]) + lost + error);
-}
-
-SPECIALISED void add_real(kl_partials lines, int64_t i, double term)
-{
-    add_with_error(lines, i, term, -0.0);
-}
-
-SPECIALISED void offer_position(kl_partials lines, int64_t i, int64_t position)
-{
-    lines.extras[i] = (kl_word)kl_min((int64_t)lines.extras[i], position);
-}
-
-/* ---- Many partials --------------------------------------------------------------------------- */
-
-static void clear(kl_partials lines, const kl_fold *fold, int64_t count)
-{
-    const uint64_t value = fold->first_value, extra = fold->first_extra;
-    for (int64_t at = 0; at < count; at += KL_GROUP) {
-        EACH_LANE (KL_GROUP)
-            lines.values[at + i] = value;
-        EACH_LANE (KL_GROUP)
-            lines.extras[at + i] = extra;
-    }
-}
-
-/* Once a sum has met an infinity, its errors are NaN. */
-static void add_errors(kl_partials lines, int64_t count)
-{
-    EACH_LANE ((int)count) {
-        const double error = kl_f64_from_bits(lines.extras[i]);
-        lines.values[i] =
-            kl_f64_to_bits(kl_f64_from_bits(lines.values[i]) + (isnan(error) ? 0 : error));
-    }
-}
-
-static void report(kl_partials lines, const kl_reduction *search, int64_t count)
-{
-    const int kind = search->report;
-    for (int64_t i = 0; i < count; i++) {
-        /* One more than a position is its rank in a backward search. */
-        const int64_t rank = lines.extras[i] == KL_NOWHERE ? 0 : labs((int64_t)lines.extras[i]) + 1;
-        lines.values[i] = (kl_word)kl_answer(kind, true, 0, (uint64_t)rank);
-    }
-}
-
-static bool has_positions(kl_partials lines, int64_t count)
-{
-    int64_t missing = 0;
-    for (int64_t i = 0; i < count; i++)
-        missing += lines.extras[i] == KL_NOWHERE;
-    return missing == 0;
-}
-
-static void merge_integers(kl_partials lines, kl_partials others, int64_t count)
-{
-    for (int64_t i = 0; i < count; i++)
-        add_halves(lines, i, others.values[i], others.extras[i]);
-}
-
-static void merge_reals(kl_partials lines, kl_partials others, int64_t count)
-{
-    for (int64_t i = 0; i < count; i++)
-        add_with_error(lines, i, kl_f64_from_bits(others.values[i]),
-                       kl_f64_from_bits(others.extras[i]));
-}
-
-static void merge_positions(kl_partials lines, kl_partials others, int64_t count)
-{
-    for (int64_t i = 0; i < count; i++)
-        offer_position(lines, i, (int64_t)others.extras[i]);
-}
-
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-macro-parentheses, misc-redundant-expression): types; and NaN != NaN. */
 /* NOLINTBEGIN(bugprone-signed-char-misuse, cert-str34-c): kl_i8 is a number. */
-
-#define BEATS(a, b) (!((a) <= (b)) & ((b) == (b)))
-
-#define DEFINE_CONTEST(Wide)                                                                       \
-    LOOSE(kl_##Wide, best_##Wide);                                                                 \
-                                                                                                   \
-    SPECIALISED void offer_##Wide(kl_partials lines, int64_t i, kl_##Wide value, int64_t position) \
-    {                                                                                              \
-        best_##Wide *best = (best_##Wide *)lines.values + i;                                       \
-        const int64_t held = (int64_t)lines.extras[i];                                             \
-        const kl_i64 wins = BEATS(value, *best) | (!BEATS(*best, value) & (position < held));      \
-        *best = wins ? value : *best;                                                              \
-        lines.extras[i] = (kl_word)(wins ? position : held);                                       \
-    }                                                                                              \
-                                                                                                   \
-    static void merge_greatest_##Wide(kl_partials lines, kl_partials others, int64_t count)        \
-    {                                                                                              \
-        for (int64_t i = 0; i < count; i++)                                                        \
-            offer_##Wide(lines, i, ((best_##Wide *)others.values)[i], (int64_t)others.extras[i]);  \
-    }
-
-DEFINE_CONTEST(i64)
-DEFINE_CONTEST(u64)
-DEFINE_CONTEST(f64)
 
 /* ---- Down columns ---------------------------------------------------------------------------- */
 
@@ -340,10 +213,11 @@ ORDERED_TYPES(DEFINE_GREATEST)
 /* An extreme searches its filter. */
 SPECIALISED kl_search search_of(const kl_reduction *reduction)
 {
-    return reduction->reducer == KL_REDUCER_SEARCH ? reduction->search : (kl_search){.wanted = true};
+    const kl_search first_kept = {.wanted = true};
+    return reduction->reducer == KL_REDUCER_SEARCH ? reduction->search : first_kept;
 }
 
-/* Ranks the rows from the far end, so that the nearest match has the highest rank and none has 0. */
+/* Ranks the rows from the far end: the nearest match ranks highest, and 0 means none. */
 SPECIALISED void patch_search(kl_partials lines, kl_terms patch, int64_t at, int width)
 {
     const kl_search search = search_of(patch.reduction);

@@ -59,9 +59,8 @@ DEFINE_LOOP(round_to_halves, 1, kl_u16, kl_f32, void, void,
         const __m256i tests = _mm256_loadu_epi8(a);                                                \
         const uint32_t bits = _mm256_test_epi8_mask(tests, tests);                                 \
         UNROLLED for (int i = 0; i < KL_GROUP; i += VECTOR_BYTES / sizeof(kl_##T))                 \
-            _mm512_storeu_##moved(out + i,                                                         \
-                                  _mm512_mask_blend_##moved(bits >> i, _mm512_loadu_##moved(c + i), \
-                                                            _mm512_loadu_##moved(b + i)));)
+            _mm512_storeu_##moved(out + i, _mm512_mask_blend_##moved(                              \
+                bits >> i, _mm512_loadu_##moved(c + i), _mm512_loadu_##moved(b + i)));)
 MASKED_TYPES(DEFINE_MASKED_LOOPS)
 
 #define MASKED_ENTRIES(T, ...)                                                                     \

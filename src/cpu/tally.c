@@ -111,8 +111,7 @@ static void finish_extreme(answers *all, bool is_reversed, kernlet_type declared
         apply(all, declared == KERNLET_F16 ? KL_OP_f32_to_f16 : KL_OP_f32_to_bf16);
 }
 
-/* A masked term wins only if no kept one is greater. Then all are equal, and the first kept wins.
- */
+/* A masked term wins only where all are equal, and there the first that is kept should. */
 static void skip_masked(kl_word *positions, const kl_word *first_kept, int64_t lines)
 {
     for (int64_t i = 0; i < lines; i++)
