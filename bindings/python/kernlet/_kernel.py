@@ -72,6 +72,25 @@ def _check_text(text: object, what: str) -> None:
         raise ExpressionError(message, len(lines), len(lines[-1]))
 
 
+def _check_expressions(expression: str | None, filter: str | None) -> None:
+    if expression is not None:
+        _check_text(expression, "the expression")
+    if filter is not None:
+        _check_text(filter, "the filter")
+
+
+def _results_of(dtype: DType) -> str | None:
+    if dtype is None:
+        return None
+    results = result_names(dtype)
+    _check_text(results, "dtype")
+    return results
+
+
+def _modes_of(math: Math, compile: Policy) -> tuple[int, int]:
+    return _choose(_MATH_MODES, math, "math"), _choose(_POLICIES, compile, "compile")
+
+
 class _Source(NamedTuple):
     """All that makes a kernel."""
 
@@ -101,17 +120,12 @@ class Kernel(_core.Kernel):
         math: Math = None,
         compile: Policy = None,
     ) -> Self:
-        results = None if dtype is None else result_names(dtype)
+        results = _results_of(dtype)
         _check_text(parameters, "the parameter list")
-        for text, what in (
-            (expression, "the expression"),
-            (results, "dtype"),
-            (filter, "the filter"),
-        ):
-            if text is not None:
-                _check_text(text, what)
-        modes = _choose(_MATH_MODES, math, "math"), _choose(_POLICIES, compile, "compile")
-        self = super().__new__(cls, parameters, expression, results, filter, *modes)
+        _check_expressions(expression, filter)
+        self = super().__new__(
+            cls, parameters, expression, results, filter, *_modes_of(math, compile)
+        )
         self._source = _Source(parameters, expression, results, filter, math, compile)
         return self
 
@@ -192,6 +206,18 @@ def _declare(name: object, code: int) -> str:
     return f"{_core.type_name(element)} {name}{'[]' * is_array}"
 
 
+@functools.lru_cache(maxsize=64)
+def _settings_for(
+    math: Math, compile: Policy, dtype: DType, output_count: int, *details: Any
+) -> tuple[str, str | None, int, int]:
+    """The parameter list, the result types and the modes: what new expressions have in common."""
+    output_types, operands = details[:output_count], details[output_count:]
+    if dtype is None and output_types:
+        dtype = [_core.type_name(element) for element in output_types]
+    parameters = ", ".join(map(_declare, operands[::2], operands[1::2]))
+    return parameters, _results_of(dtype), *_modes_of(math, compile)
+
+
 @functools.lru_cache(maxsize=512)
 def kernel_for(
     expression: str | None,
@@ -200,15 +226,15 @@ def kernel_for(
     dtype: DType,
     filter: str | None,
     keywords: tuple[str, ...] | None,
-    output_count: int,
     *details: Any,
-) -> Kernel:
-    """The kernel for one call. `details`: each output's type, then each operand's name and code."""
-    output_types, operands = details[:output_count], details[output_count:]
-    names, codes = operands[::2], operands[1::2]
-    for name in _NOT_OPTIONS.intersection(names, keywords or ()):
+) -> _core.Kernel:
+    """The kernel for one call.
+
+    `details`: the number of outputs, each one's type, then each operand's name and code.
+    """
+    parameters, results, math_mode, policy = _settings_for(math, compile, dtype, *details)
+    for name in _NOT_OPTIONS.intersection(details, keywords or ()):
         if not re.search(rf"\b{name}\b", f"{expression} {filter}"):
             raise ArgumentError(f"{name!r} is neither an option here nor used by the expression")
-    if dtype is None and output_types:
-        dtype = [_core.type_name(element) for element in output_types]
-    return Kernel(", ".join(map(_declare, names, codes)), expression, dtype, filter, math, compile)
+    _check_expressions(expression, filter)
+    return _core.Kernel(parameters, expression, results, filter, math_mode, policy)
