@@ -44,7 +44,7 @@ static int64_t total_bytes(const reducing *r)
                                    kl_is_fixed(r->job->program->results[i].declared);
         bytes += has_two_words ? 16 : 8;
     }
-    return bytes;
+    return kl_max(bytes, 8);
 }
 
 static kernlet_status arrange(reducing *r, kl_grid *grid, kernlet_error *error)

@@ -181,8 +181,8 @@ static void check_missing_kernel(const test_backend *customer, const char *arch)
 static void check_served_without_nvrtc(const test_backend *backend, const char *target,
                                        size_t layout_count)
 {
-    if (!backend->is_gpu)
-        test_skip("only a GPU runs cached code");
+    if (test_path(backend) != KERNLET_PATH_COMPILED)
+        test_skip("only the back end for compiled code reads it from a cache");
     test_need_nvrtc(backend);
     char *arch = NULL;
     assert_int_equal(kernlet_info(backend->context, KERNLET_INFO_ARCH, &arch, NULL), KERNLET_OK);
@@ -232,8 +232,8 @@ static kernlet_stats run_with_cache(const test_backend *backend, const char *fol
 static void test_a_second_process_starts_no_compiler(void **state)
 {
     const test_backend *backend = *state;
-    if (!backend->is_gpu)
-        test_skip("only a GPU runs cached code");
+    if (test_path(backend) != KERNLET_PATH_COMPILED)
+        test_skip("only the back end for compiled code reads it from a cache");
     if (getenv(WARM_CACHE)) {
         const kernlet_stats stats = run_with_cache(backend, getenv(WARM_CACHE));
         TEST_CHECK(stats.compiles == 0 && stats.disk_hits == 2, "%d compiles and %d hits",

@@ -44,6 +44,19 @@ static kernlet_kernel *compile_widest(const test_backend *backend, int input_cou
     return kernel;
 }
 
+/* Such a kernel is past the evaluator's limits, so where nothing may compile it is missing. */
+static bool is_refused(const test_backend *backend, kernlet_kernel *kernel, kernlet_call call)
+{
+    if (test_path(backend) != KERNLET_PATH_EVALUATOR)
+        return false;
+    kernlet_error error = {0};
+    call.size = sizeof call;
+    call.arg_count = kernlet_parameter_count(kernel);
+    const kernlet_status status = kernlet_run(kernel, &call, &error);
+    TEST_CHECK(status == KERNLET_ERROR_NOT_CACHED, "status %d: %s", status, error.message);
+    return true;
+}
+
 static void check_widest(const test_backend *backend, int input_count, int64_t step)
 {
     enum { COUNT = 1237 };
@@ -76,9 +89,17 @@ static void check_widest(const test_backend *backend, int input_count, int64_t s
     char what[64];
     snprintf(what, sizeof what, "%d inputs with step %ld", input_count, step);
     kernlet_kernel *kernel = compile_widest(backend, input_count);
-    test_map(kernel, args, outputs, what);
+    const kernlet_call call = {.op = KERNLET_OP_MAP,
+                               .args = args,
+                               .outputs = outputs,
+                               .output_count = KERNLET_MAX_ARRAYS - input_count};
+    const bool has_run =
+        !is_refused(backend, kernel, call) && test_map(kernel, args, outputs, what);
     for (int i = 0; i < KERNLET_MAX_ARRAYS; i++) {
-        test_holds(&arrays[i], values[i], what);
+        if (has_run || i < input_count)
+            test_holds(&arrays[i], values[i], what);
+        else
+            test_is_untouched(&arrays[i], what);
         test_release(&arrays[i]);
     }
     kernlet_kernel_destroy(kernel);
@@ -108,8 +129,10 @@ static void test_a_search_takes_31_of_1024_parameters(void **state)
     }
     kernlet_kernel *kernel = test_compile(*state, parameters.data, expression.data);
     test_fill(&marked, 1234, 3, 1);
-    test_finds(kernel, args, -1, -1, "31 arrays of zeros");
-    for (int i = 0; i < KERNLET_MAX_PARAMETERS; i += SPACING) {
+    const kernlet_call call = {.op = KERNLET_OP_FIND, .args = args, .answer = &(int64_t){0}};
+    const bool runs =
+        !is_refused(*state, kernel, call) && test_finds(kernel, args, -1, -1, "31 arrays of zeros");
+    for (int i = 0; runs && i < KERNLET_MAX_PARAMETERS; i += SPACING) {
         args[i].data = marked.data;
         test_finds(kernel, args, 1234, 1236, "one of 31 arrays marked");
         args[i].data = zeros.data;

@@ -13,6 +13,10 @@
 
 enum { ROWS = 4096 };
 
+/* NVIDIA's driver raises the inexact flag, as C lets any function do. The fake one shows that
+ * kernlet itself does not. */
+static int ignored_flags;
+
 static void describe_signals(kl_buffer *text)
 {
     sigset_t blocked;
@@ -45,16 +49,18 @@ static kl_buffer describe_process(bool with_descriptors)
         kl_buffer_print(&text, "limit %d: %lu %lu\n", resource, limit.rlim_cur, limit.rlim_max);
     }
     kl_buffer_print(&text, "locale %s %p\n", setlocale(LC_ALL, NULL), (void *)uselocale(NULL));
-    kl_buffer_print(&text, "rounding %d, flags %x\n", fegetround(), fetestexcept(FE_ALL_EXCEPT));
+    kl_buffer_print(&text, "rounding %d, flags %x\n", fegetround(),
+                    fetestexcept(FE_ALL_EXCEPT & ~ignored_flags));
 #ifdef __x86_64__
-    kl_buffer_print(&text, "MXCSR %x\n", __builtin_ia32_stmxcsr());
+    kl_buffer_print(&text, "MXCSR %x\n", __builtin_ia32_stmxcsr() & ~(unsigned)ignored_flags);
 #endif
     const mode_t mask = umask(0);
     umask(mask);
     char folder[4096];
     kl_buffer_print(&text, "umask %o, folder %s\n", mask, getcwd(folder, sizeof folder));
     for (char **variable = environ; *variable; variable++)
-        kl_buffer_print(&text, "%s\n", *variable);
+        kl_buffer_print(&text, "variable %.*s %p\n", (int)strcspn(*variable, "="), *variable,
+                        (void *)*variable);
     if (with_descriptors)
         describe_descriptors(&text);
     return text;
@@ -78,8 +84,9 @@ static void handle(int number, siginfo_t *about, void *context)
 }
 
 /* Nothing here is the default, so that a reset shows too. */
-static void make_the_process_unusual(void)
+static void make_the_process_unusual(const test_backend *backend)
 {
+    ignored_flags = backend->is_gpu && !is_fake_gpu(backend) ? FE_INEXACT : 0;
     static const int handled[] = {SIGINT, SIGTERM, SIGCHLD, SIGPIPE, SIGXFSZ};
     const struct sigaction action = {.sa_sigaction = handle, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     for (size_t i = 0; i < KL_COUNT_OF(handled); i++)
@@ -136,7 +143,7 @@ static void use_everything(const test_backend *backend, const kl_buffer *before)
 
 static void test_every_operation_leaves_the_process_alone(void **state)
 {
-    make_the_process_unusual();
+    make_the_process_unusual(*state);
     kl_buffer before = describe_process(false);
     use_everything(*state, &before);
     kl_buffer_release(&before);
@@ -146,7 +153,7 @@ static void test_every_operation_leaves_the_process_alone(void **state)
 static void test_a_context_that_compiles_leaves_no_descriptor(void **state)
 {
     test_need_nvrtc(*state);
-    make_the_process_unusual();
+    make_the_process_unusual(*state);
     kl_buffer before = describe_process(true);
     test_backend fresh = test_open(((const test_backend *)*state)->name);
     kernlet_kernel *kernel = test_compile(&fresh, "float x[]", "x > 1");
