@@ -31,20 +31,22 @@ KL_DEVICE kl_bits kl_search_tile(const kl_work &work, const kl_question &questio
     return kl_rank(question, work.walk.count, kl_position_of(share, kl_best_bit(question, hits)));
 }
 
+/* Only thread 0 learns it. */
 KL_DEVICE kl_bits kl_block_best(kl_bits best)
 {
-    __shared__ kl_bits of_block;
-    if (threadIdx.x == 0)
-        of_block = 0;
+    __shared__ kl_bits of_warps[KL_MAX_THREADS / 32];
     if (!__syncthreads_or(best != 0))
         return 0;
 #pragma unroll 1
     for (int apart = 16; apart > 0; apart /= 2)
         best = max(best, __shfl_xor_sync(~0u, best, apart));
     if (threadIdx.x % 32 == 0)
-        atomicMax(&of_block, best);
+        of_warps[threadIdx.x / 32] = best;
     __syncthreads();
-    return of_block;
+#pragma unroll
+    for (int warp = 1; warp < KL_THREADS / 32; warp++)
+        best = max(best, of_warps[warp]);
+    return best;
 }
 
 /* The last block to finish reports, and leaves the scratch ready for another launch. */
@@ -63,38 +65,59 @@ KL_DEVICE void kl_report(const kl_walk &walk, const kl_quest &quest, kl_bits bes
     if (atomicInc(&scratch->finished, gridDim.x - 1) != gridDim.x - 1)
         return;
     __threadfence();
+    scratch->turns = 0;
     best = atomicExch(&scratch->best, 0);
     if (quest.answer) {
         *quest.answer = kl_answer(quest.question.report, quest.question.backward, walk.count, best);
+        __threadfence();
         mailbox->ticket = quest.receipt.ticket;
     } else {
         mailbox->words[0] = best + 1;
     }
 }
 
+/*
+ * For thread 0: the block's next turn, or one past the last if others have made it needless. Turns
+ * are handed out in order, so no block falls behind and leaves the card waiting for it.
+ */
+KL_DEVICE long long kl_next_turn(const kl_walk &walk, const kl_quest &quest, long long turn)
+{
+    kl_scratch *scratch = quest.receipt.scratch;
+    if (!scratch)
+        return turn + gridDim.x;
+    const kl_bits known = *(volatile kl_bits *)&scratch->best;
+    turn = quest.scouts + atomicAdd(&scratch->turns, 1ull);
+    return kl_settles(walk, quest.question, known, turn) ? walk.tiles : turn;
+}
+
 KL_KERNEL kernlet_find(KL_WORK, KL_ARGUMENT(kl_quest) quest)
 {
     const kl_work work = {walk, arrays, uniforms};
     const kl_question &question = quest.question;
-    const volatile kl_scratch *scratch = quest.receipt.scratch;
-    const bool listens = threadIdx.x == 0 && scratch;
+    __shared__ long long next_turn;
+    kl_bits best = 0;
+    long long turn = blockIdx.x;
+    bool has_turn = blockIdx.x < quest.scouts;
     /* Once every block has asked for a tile, even an early hit must wait for them all to arrive. */
-    if (listens && blockIdx.x >= quest.scouts) {
+    if (!has_turn && threadIdx.x == 0) {
         const unsigned start = clock();
 #pragma unroll 1
         while ((unsigned)clock() - start < quest.patience) {
         }
     }
 
-    kl_bits best = 0;
 #pragma unroll 1
-    for (long long turn = blockIdx.x; turn < walk.tiles; turn += gridDim.x) {
-        if (turn >= quest.scouts) {
-            const kl_bits known = listens ? max(best, scratch->best) : best;
-            if (__syncthreads_or(kl_settles(walk, question, known, turn)))
-                break;
-        }
-        best = max(best, kl_search_tile(work, question, kl_tile_at(walk, question, turn)));
+    for (;; has_turn = true) {
+        if (has_turn)
+            best = max(best, kl_search_tile(work, question, kl_tile_at(walk, question, turn)));
+        if (quest.scouts >= walk.tiles)
+            break;
+        if (threadIdx.x == 0)
+            next_turn = kl_next_turn(walk, quest, turn);
+        __syncthreads();
+        turn = next_turn;
+        if (__syncthreads_or(turn >= walk.tiles || kl_settles(walk, question, best, turn)))
+            break;
     }
     best = kl_block_best(best);
     if (threadIdx.x == 0)

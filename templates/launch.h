@@ -17,9 +17,8 @@ enum {
 typedef struct kl_period {
     long long length;
     unsigned long long magic;
-    unsigned near_magic; /* The same in 32 bits, for `near` and distances within a tile. */
-    unsigned short near; /* The length, or KL_FAR if that is less. */
-    unsigned char shift;
+    unsigned short_magic; /* The same in 32 bits, for a position below 2^31. */
+    unsigned shift;
 } kl_period;
 
 /*
@@ -47,18 +46,20 @@ enum { KL_FORMAT_F16 = 128, KL_FORMAT_BF16 };
 
 /* How a chunk that lies within one row is read. */
 enum {
-    KL_ACCESS_FORWARD = 0,
-    KL_ACCESS_REVERSED = 16,
-    KL_ACCESS_REPEATED = 32, /* One element serves the whole chunk. */
-    KL_ACCESS_GATHERED = 64, /* Element by element. */
-    KL_ACCESS_STAGED = 128,  /* Transposed through shared memory. */
-    KL_ACCESS_UNALIGNED = 1  /* Byte by byte. */
+    KL_ACCESS_ALIGNED,
+    KL_ACCESS_REPEATED, /* One element serves the whole chunk. */
+    KL_ACCESS_GATHERED, /* Element by element. */
+    KL_ACCESS_FORWARD,  /* At any misalignment. */
+    KL_ACCESS_REVERSED,
+    KL_ACCESS_CYCLIC,   /* A warp holds the one short row that there is, and shares it out. */
+    KL_ACCESS_STAGED,   /* Transposed through shared memory. */
+    KL_ACCESS_UNALIGNED /* Byte by byte. */
 };
 
 /* The tiled variant cuts the positions into lines, and takes a piece of each of `height` lines. */
 typedef struct kl_tiling {
-    long long line_length;
-    long long line_count;
+    int line_length;
+    int line_count;
     kl_period across; /* Tiles from one end of a line to the other. */
     unsigned short height;
     unsigned short columns;             /* How many columns the block stages at a time. */
@@ -85,7 +86,8 @@ typedef struct kl_walk {
     long long count;
     long long tiles;
     long long body_end; /* In the flat variant, the positions from here on are read singly. */
-    int head; /* Chunks begin this many positions early, which aligns the leading array's. */
+    int head;    /* Chunks begin this many positions early, which aligns the leading array's. */
+    int is_lean; /* There are at most two periods; positions, steps and jumps fit 32 bits. */
     union {
         kl_tiling tiling;
         kl_axis axis;
@@ -97,6 +99,7 @@ typedef struct kl_walk {
 typedef struct kl_scratch {
     unsigned long long best;
     unsigned long long apart[15]; /* Keeps the polled word off the counter's cache line. */
+    unsigned long long turns;     /* That a search has handed out, beyond the scouts' first. */
     unsigned finished;
 } kl_scratch;
 

@@ -18,46 +18,52 @@ typedef struct kl_place {
     bool is_irregular; /* Another jump, too, falls within a chunk from here. */
 } kl_place;
 
-/*
- * Locates `position + distances[u]` for each u. Only `position` is divided in 64 bits: the
- * distances are short, and the first is 0.
- */
-template <int COUNT>
-KL_DEVICE void kl_locate_near(const kl_walk &walk, const kl_array &array, long long position,
-                              const int (&distances)[COUNT], kl_place (&places)[COUNT])
+KL_DEVICE kl_place kl_locate(const kl_walk &walk, const kl_array &array, long long position)
 {
-    long long first = array.origin + position * array.step;
-#pragma unroll
-    for (int u = 0; u < COUNT; u++)
-        places[u] = {u ? (unsigned)distances[u] * array.step : 0, 0, KL_FAR, false};
-
-        /* From the longest period to the shortest, which the places are left describing. */
+    kl_place place = {array.origin + position * array.step, 0, KL_FAR, false};
+    /* From the longest period to the shortest, so that `place` is left describing the shortest. */
 #pragma unroll 1
     for (unsigned jumping = array.jumping; jumping;) {
         const int k = 31 - __clz(jumping);
         jumping ^= 1u << k;
-        const kl_period &period = walk.periods[k];
-        const long long quotient = kl_quotient(position, period);
-        const kl_bits to_go = (quotient + 1) * period.length - position;
-        const unsigned phase = period.near - min(to_go, (kl_bits)period.near);
-        first += quotient * array.jumps[k];
-#pragma unroll
-        for (int u = 0; u < COUNT; u++) {
-            const unsigned reached = phase + (u ? distances[u] : 0);
-            const unsigned laps = u ? __umulhi(reached, period.near_magic) : 0;
-            places[u] = {places[u].address + laps * array.jumps[k], array.jumps[k],
-                         (laps + 1) * period.near - reached, places[u].room < KL_WIDTH};
-        }
+        const long long quotient = kl_quotient(position, walk.periods[k]);
+        place.jump = array.jumps[k];
+        place.address += quotient * place.jump;
+        place.is_irregular = place.room < KL_WIDTH;
+        place.room =
+            min((kl_bits)((quotient + 1) * walk.periods[k].length - position), (kl_bits)KL_FAR);
     }
-#pragma unroll
-    for (int u = 0; u < COUNT; u++)
-        places[u].address += first;
+    return place;
 }
 
-KL_DEVICE kl_place kl_locate(const kl_walk &walk, const kl_array &array, long long position)
+/* A position of a lean walk. It is divided once for all arrays, and a period of 0 gives 0. */
+typedef struct kl_spot {
+    int position, row, plane;
+    unsigned room; /* To the end of the row. */
+} kl_spot;
+
+KL_DEVICE int kl_short_quotient_of(int position, const kl_period &period)
 {
-    const int distances[1] = {0};
-    kl_place places[1];
-    kl_locate_near(walk, array, position, distances, places);
-    return places[0];
+    return __umulhi(position, period.short_magic) >> period.shift;
+}
+
+KL_DEVICE kl_spot kl_spot_of(const kl_walk &walk, int position)
+{
+    const int row = kl_short_quotient_of(position, walk.periods[0]);
+    return {position, row, kl_short_quotient_of(position, walk.periods[1]),
+            (row + 1u) * (unsigned)walk.periods[0].length - position};
+}
+
+/* One instruction. The compiler would widen shared factors first, and then spend five. */
+KL_DEVICE long long kl_add_product(long long sum, int a, int b)
+{
+    asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(sum) : "r"(a), "r"(b));
+    return sum;
+}
+
+KL_DEVICE long long kl_address_of(const kl_array &array, const kl_spot &spot)
+{
+    long long address = kl_add_product(array.origin, spot.position, array.step);
+    address = kl_add_product(address, spot.row, array.jumps[0]);
+    return kl_add_product(address, spot.plane, array.jumps[1]);
 }

@@ -46,8 +46,8 @@ KL_DEVICE kl_bits kl_get_anywhere(const kl_chunks<SIZE> &chunks, int bit)
     unsigned halves[2] = {};
 #pragma unroll
     for (int i = 0; i < KL_UNROLL * WORDS; i++)
-        if (bit * SIZE / 4 >> PAIR == i >> PAIR)
-            halves[i & PAIR] = chunks.at[i / WORDS].words[i % WORDS];
+        halves[i & PAIR] |=
+            chunks.at[i / WORDS].words[i % WORDS] & -(bit * SIZE / 4 >> PAIR == i >> PAIR);
     return kl_get<8>(halves, 0) >> bit * SIZE % 4 * 8;
 }
 

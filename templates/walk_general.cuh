@@ -4,22 +4,22 @@ template <int SIZE, kl_kind KIND>
 KL_DEVICE void kl_read_start(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk,
                              const kl_array &array, const kl_share &share)
 {
-    kl_place places[KL_UNROLL];
-    kl_locate_chunks(walk, array, share, places);
+    long long addresses[KL_UNROLL];
+    kl_locate_chunks(walk, array, share, addresses);
     const bool is_aligned = SIZE == 1 || KIND == KL_INDEX || array.access != KL_ACCESS_UNALIGNED;
 #pragma unroll
     for (int u = 0; u < KL_UNROLL; u++)
-        if (is_aligned && kl_has_chunk(share, u))
-            kl_put<SIZE>(chunks.at[u].words, 0, kl_element_at<SIZE, KIND>(places[u].address));
+        if (is_aligned && (share.own >> u & 1))
+            kl_put<SIZE>(chunks.at[u].words, 0, kl_element_at<SIZE, KIND>(addresses[u]));
     if (is_aligned)
         return;
 #pragma unroll
     for (int u = 0; u < KL_UNROLL; u++) {
-        const char *address = kl_global(places[u].address);
+        const char *address = kl_global(addresses[u]);
         kl_bits bits = 0;
 #pragma unroll
         for (int byte = 0; byte < SIZE; byte++)
-            bits |= (kl_has_chunk(share, u) ? kl_read_element<1>(address + byte) : 0) << byte * 8;
+            bits |= (share.own >> u & 1 ? kl_read_element<1>(address + byte) : 0) << byte * 8;
         kl_put<SIZE>(chunks.at[u].words, 0, bits);
     }
 }
@@ -34,10 +34,10 @@ template <int SIZE>
 KL_DEVICE void kl_write(kl_chunks<SIZE> &chunks, const kl_walk &walk, const kl_array &array,
                         const kl_share &share)
 {
-    kl_place places[KL_UNROLL];
-    kl_locate_chunks(walk, array, share, places);
+    long long addresses[KL_UNROLL];
+    kl_locate_chunks(walk, array, share, addresses);
 #pragma unroll
     for (int u = 0; u < KL_UNROLL; u++)
-        if (kl_has_chunk(share, u))
-            kl_store(places[u].address, SIZE, kl_get<SIZE>(chunks.at[u].words, 0));
+        if (share.own >> u & 1)
+            kl_store(addresses[u], SIZE, kl_get<SIZE>(chunks.at[u].words, 0));
 }

@@ -1,142 +1,82 @@
 /*
- * The walk of the rows and tiled variants, over any strides. Each chunk takes the best access that
- * it can: a vector if it lies within a row; else its elements at once, if their places follow one
- * rule; else one element after another.
+ * The walk of the rows and tiled variants, over any strides. A chunk within which an array does not
+ * jump takes that array's access, most often a vector. The others are mended afterwards.
  */
 
-/* Calls visit(bit, address) for each real element of the chosen chunks. It is slow, and small. */
-template <typename Visit>
-KL_DEVICE void kl_one_by_one(unsigned chosen, const kl_walk &walk, const kl_array &array,
-                             const kl_share &share, Visit visit)
+/*
+ * Visits the real elements of some chunks: by at_once(u, j, address) if a chunk's places follow one
+ * rule, and otherwise by singly(bit, address), in a loop that is slow and small.
+ */
+template <typename AtOnce, typename Singly>
+KL_DEVICE void kl_each_element(unsigned chosen, const kl_walk &walk, const kl_array &array,
+                               const kl_share &share, AtOnce at_once, Singly singly)
 {
+    const unsigned regular = array.access == KL_ACCESS_UNALIGNED ? 0 : chosen & share.whole;
+#pragma unroll
+    for (int u = 0; u < KL_UNROLL; u++) {
+        if (!(regular >> u & 1))
+            continue;
+        const kl_place place = kl_locate(walk, array, kl_position_of(share, u * KL_WIDTH));
+        if (place.is_irregular)
+            continue;
+        chosen ^= 1u << u;
+        const unsigned jumps_before = array.wraps << min(place.room, KL_WIDTH);
+        const long long leap = array.step + place.jump;
+        long long address = place.address;
+#pragma unroll
+        for (int j = 0; j < KL_WIDTH; j++) {
+            at_once(u, j, address);
+            address += jumps_before >> (j + 1) & 1 ? leap : array.step;
+        }
+    }
 #pragma unroll 1
-    for (int j = 0; chosen; chosen &= chosen - !j) {
+    for (unsigned j = 0; chosen; chosen &= chosen - !j) {
         const int bit = (__ffs(chosen) - 1) * KL_WIDTH + j;
         const long long position = kl_position_of(share, bit);
         if ((kl_bits)position < (kl_bits)walk.count)
-            visit(bit, kl_locate(walk, array, position).address);
+            singly(bit, kl_locate(walk, array, position).address);
         j = (j + 1) % KL_WIDTH;
     }
 }
 
-template <int SIZE, kl_kind KIND>
-KL_DEVICE void kl_read_singly(kl_chunks<SIZE, KIND> &chunks, unsigned chosen, const kl_walk &walk,
-                              const kl_array &array, const kl_share &share)
-{
-    kl_one_by_one(chosen, walk, array, share, [&](int bit, long long address) {
-        kl_put_anywhere(chunks, bit, kl_element_anywhere<SIZE, KIND>(array, address));
-    });
-}
-
-/* Calls visit(u, j, address) for the chosen chunks whose places follow one rule. Returns the rest.
+/*
+ * Starts the accesses that go straight into the chunks, and leaves in `pending` those still unread.
+ * A window needs spare registers, which the arrays can share if each is read when it is finished.
  */
-template <typename Visit>
-KL_DEVICE unsigned kl_all_at_once(unsigned chosen, const kl_array &array, const kl_share &share,
-                                  const kl_place (&places)[KL_UNROLL], Visit visit)
-{
-    if (!chosen || array.access == KL_ACCESS_UNALIGNED)
-        return chosen;
-#pragma unroll
-    for (int u = 0; u < KL_UNROLL; u++) {
-        if (!(chosen >> u & 1) || !kl_is_whole(share, u) || places[u].is_irregular)
-            continue;
-        chosen ^= 1u << u;
-        const unsigned jumps_before = array.wraps << min(places[u].room, KL_WIDTH);
-        const long long leap = array.step + places[u].jump;
-        long long address = places[u].address;
-#pragma unroll
-        for (int j = 0; j < KL_WIDTH; j++) {
-            visit(u, j, address);
-            address += jumps_before >> (j + 1) & 1 ? leap : array.step;
-        }
-    }
-    return chosen;
-}
-
-KL_DEVICE unsigned kl_own_chunks(const kl_share &share)
-{
-    unsigned bits = 0;
-#pragma unroll
-    for (int u = 0; u < KL_UNROLL; u++)
-        bits |= kl_has_chunk(share, u) << u;
-    return bits;
-}
-
-KL_DEVICE bool kl_is_in_one_row(const kl_share &share, const kl_place *places, int u)
-{
-    return kl_is_whole(share, u) && places[u].room >= KL_WIDTH;
-}
-
-/* `pending` has a byte for each chunk: its misalignment, and this if it came as a vector. */
-enum { KL_CAME_WIDE = 16, KL_ALL_SHIFTS = 0x0f0f0f0f };
-
-/* Starts the wide loads that the chunks allow, and returns the chunks that they serve. */
-template <int SIZE, kl_kind KIND>
-KL_DEVICE unsigned kl_read_wide(kl_chunks<SIZE, KIND> &chunks, const kl_array &array,
-                                const kl_share &share, const kl_place (&places)[KL_UNROLL])
-{
-    enum { BYTES = SIZE * KL_WIDTH };
-    unsigned served = 0;
-    if (array.access == KL_ACCESS_REPEATED) {
-#pragma unroll
-        for (int u = 0; u < KL_UNROLL; u++) {
-            if (kl_is_in_one_row(share, places, u)) {
-                kl_put<SIZE>(chunks.at[u].words, 0,
-                             kl_read_element<SIZE>(kl_global(places[u].address)));
-                served |= 1u << u;
-                chunks.pending |= KL_CAME_WIDE << u * 8;
-            }
-        }
-    } else if (array.access == KL_ACCESS_FORWARD || array.access == KL_ACCESS_REVERSED) {
-        const int back = array.access == KL_ACCESS_REVERSED ? BYTES - SIZE : 0;
-#pragma unroll
-        for (int u = 0; u < KL_UNROLL; u++) {
-            const long long address = places[u].address - back;
-            const unsigned shift = kl_misalignment<BYTES>((const char *)address);
-            if (kl_is_in_one_row(share, places, u) &&
-                (!shift || kl_has_margins<BYTES>(array, address))) {
-                kl_window_read(chunks.at[u], kl_global(address), shift);
-                served |= 1u << u;
-                chunks.pending |= (KL_CAME_WIDE | shift) << u * 8;
-            }
-        }
-    }
-    return served;
-}
-
-/* Most arrays are dense, and most tiles lie well inside them: then no chunk needs a check. */
-template <int SIZE>
-KL_DEVICE bool kl_is_plain(const kl_array &array, const kl_share &share)
-{
-    return !array.jumping && array.access == KL_ACCESS_FORWARD && kl_is_whole(share, 0) &&
-           kl_is_whole(share, KL_UNROLL - 1) &&
-           !kl_misalignment<SIZE * KL_WIDTH>((const char *)array.origin + share.position * SIZE);
-}
-
 template <int SIZE, kl_kind KIND>
 KL_DEVICE void kl_read_start(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk,
                              const kl_array &array, const kl_share &share)
 {
-    chunks.pending = 0;
-    if (KIND != KL_INDEX && kl_is_plain<SIZE>(array, share)) {
-        const char *first = kl_global(array.origin + share.position * SIZE);
+    enum { BYTES = SIZE * KL_WIDTH };
+    const unsigned access = KIND == KL_INDEX ? KL_ACCESS_GATHERED : array.access;
+    chunks.pending = share.own;
+    if (access > KL_ACCESS_GATHERED)
+        return;
+    long long addresses[KL_UNROLL];
+    const unsigned unbroken = kl_locate_chunks(walk, array, share, addresses);
+    chunks.pending ^= unbroken;
+
+    if (access == KL_ACCESS_ALIGNED) {
 #pragma unroll
         for (int u = 0; u < KL_UNROLL; u++)
-            kl_read_aligned<SIZE * KL_WIDTH>(chunks.at[u].words, first + u * share.pass * SIZE);
-        return;
+            if (unbroken >> u & 1)
+                kl_read_aligned<BYTES>(chunks.at[u].words, kl_global(addresses[u]));
+    } else if (access == KL_ACCESS_REPEATED) {
+#pragma unroll
+        for (int u = 0; u < KL_UNROLL; u++)
+            if (unbroken >> u & 1)
+                kl_put<SIZE>(chunks.at[u].words, 0, kl_read_element<SIZE>(kl_global(addresses[u])));
+    } else {
+#pragma unroll
+        for (int u = 0; u < KL_UNROLL; u++) {
+            if (!(unbroken >> u & 1))
+                continue;
+#pragma unroll
+            for (int j = 0; j < KL_WIDTH; j++)
+                kl_put<SIZE>(chunks.at[u].words, j,
+                             kl_element_at<SIZE, KIND>(addresses[u] + j * array.step));
+        }
     }
-    if (KL_IS_TILED && array.access == KL_ACCESS_STAGED)
-        return;
-
-    kl_place places[KL_UNROLL];
-    kl_locate_chunks(walk, array, share, places);
-    unsigned unread = kl_own_chunks(share);
-    if constexpr (KIND != KL_INDEX)
-        unread ^= kl_read_wide(chunks, array, share, places);
-    unread = kl_all_at_once(unread, array, share, places, [&](int u, int j, long long address) {
-        kl_put<SIZE>(chunks.at[u].words, j, kl_element_at<SIZE, KIND>(address));
-    });
-    kl_read_singly(chunks, unread, walk, array, share);
 }
 
 template <int SIZE>
@@ -150,35 +90,89 @@ KL_DEVICE void kl_chunk_reverse(kl_chunk<SIZE> &chunk)
     }
 }
 
+/* Returns the chunks that it has read. */
+template <int SIZE, kl_kind KIND>
+KL_DEVICE unsigned kl_read_windows(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk,
+                                   const kl_array &array, const kl_share &share)
+{
+    enum { BYTES = SIZE * KL_WIDTH };
+    const bool is_reversed = array.access == KL_ACCESS_REVERSED;
+    long long addresses[KL_UNROLL];
+    unsigned served = kl_locate_chunks(walk, array, share, addresses);
+    unsigned shifts[KL_UNROLL], any_shift = 0;
+#pragma unroll
+    for (int u = 0; u < KL_UNROLL; u++) {
+        addresses[u] -= is_reversed ? BYTES - SIZE : 0;
+        any_shift |= shifts[u] = kl_misalignment<BYTES>((const char *)addresses[u]);
+        if (shifts[u] && !kl_has_margins<BYTES>(array, addresses[u]))
+            served &= ~(1u << u);
+        if (served >> u & 1)
+            kl_window_read(chunks.at[u], kl_global(addresses[u]), shifts[u]);
+    }
+    if (any_shift) {
+#pragma unroll
+        for (int u = 0; u < KL_UNROLL; u++)
+            kl_window_slide<SIZE>(chunks.at[u], shifts[u]);
+    }
+    if (is_reversed) {
+#pragma unroll
+        for (kl_chunk<SIZE> &chunk : chunks.at)
+            kl_chunk_reverse<SIZE>(chunk);
+    }
+    return served;
+}
+
+/* Lane i holds the word that begins with element i of the row, repeated without end. */
+template <int SIZE, kl_kind KIND>
+KL_DEVICE void kl_read_cycle(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk,
+                             const kl_array &array, const kl_share &share)
+{
+    const int length = walk.periods[0].length;
+    const int in_row = length - kl_spot_of(walk, threadIdx.x % 32).room;
+    kl_bits bits = kl_read_element<SIZE>(kl_global(array.origin + in_row * array.step));
+#pragma unroll
+    for (int held = 1; held * SIZE < 4; held *= 2)
+        bits |= __shfl_down_sync(~0u, (unsigned)bits, held) << held * SIZE * 8;
+#pragma unroll
+    for (int u = 0; u < KL_UNROLL; u++) {
+        const int first = length - share.spots[u].room;
+#pragma unroll
+        for (int i = 0; i < kl_chunk<SIZE>::WORDS; i++)
+            chunks.at[u].words[i] = __shfl_sync(~0u, (unsigned)(bits >> (SIZE == 8) * (i % 2) * 32),
+                                                (first + i * 4 / SIZE) % 32u);
+    }
+}
+
 template <int SIZE, kl_kind KIND>
 KL_DEVICE void kl_read_finish(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk,
                               const kl_array &array, const kl_share &share)
 {
-    if constexpr (KIND == KL_INDEX)
-        return;
+    unsigned unread = chunks.pending;
+    if (KIND == KL_INDEX || array.access == KL_ACCESS_ALIGNED) {
+    } else if (array.access == KL_ACCESS_REPEATED) {
+#pragma unroll
+        for (kl_chunk<SIZE> &chunk : chunks.at)
+            kl_chunk_repeat<SIZE>(chunk);
+    } else if (array.access == KL_ACCESS_FORWARD || array.access == KL_ACCESS_REVERSED) {
+        unread ^= kl_read_windows(chunks, walk, array, share);
+    } else if (array.access == KL_ACCESS_CYCLIC) {
+        kl_read_cycle(chunks, walk, array, share);
+        unread ^= share.whole;
 #if KL_IS_TILED
-    if (array.access == KL_ACCESS_STAGED) {
-        const unsigned unread = kl_unstage(chunks, walk, array, share, chunks.pending);
-        kl_read_singly(chunks, unread, walk, array, share);
-        return;
-    }
+    } else if (array.access == KL_ACCESS_STAGED) {
+        unread = kl_unstage(chunks, walk, array, share, chunks.pending);
 #endif
-    if (chunks.pending & KL_ALL_SHIFTS) {
-#pragma unroll
-        for (int u = 0; u < KL_UNROLL; u++)
-            kl_window_slide<SIZE>(chunks.at[u], chunks.pending >> u * 8);
     }
-    if (array.access == KL_ACCESS_REPEATED) {
-#pragma unroll
-        for (int u = 0; u < KL_UNROLL; u++)
-            if (chunks.pending >> u * 8 & KL_CAME_WIDE)
-                kl_chunk_repeat<SIZE>(chunks.at[u]);
-    } else if (array.access == KL_ACCESS_REVERSED) {
-#pragma unroll
-        for (int u = 0; u < KL_UNROLL; u++)
-            if (chunks.pending >> u * 8 & KL_CAME_WIDE)
-                kl_chunk_reverse<SIZE>(chunks.at[u]);
-    }
+    if (!unread)
+        return;
+    kl_each_element(
+        unread, walk, array, share,
+        [&](int u, int j, long long address) {
+            kl_put<SIZE>(chunks.at[u].words, j, kl_element_at<SIZE, KIND>(address));
+        },
+        [&](int bit, long long address) {
+            kl_put_anywhere(chunks, bit, kl_element_anywhere<SIZE, KIND>(array, address));
+        });
 }
 
 template <int SIZE>
@@ -186,30 +180,24 @@ KL_DEVICE void kl_write(kl_chunks<SIZE> &chunks, const kl_walk &walk, const kl_a
                         const kl_share &share)
 {
     enum { BYTES = SIZE * KL_WIDTH };
-    if (kl_is_plain<SIZE>(array, share)) {
-        char *first = kl_global(array.origin + share.position * SIZE);
+    unsigned unwritten = share.own;
+    if (array.access == KL_ACCESS_ALIGNED || array.access == KL_ACCESS_FORWARD) {
+        long long addresses[KL_UNROLL];
+        const unsigned unbroken = kl_locate_chunks(walk, array, share, addresses);
 #pragma unroll
-        for (int u = 0; u < KL_UNROLL; u++)
-            kl_write_aligned<BYTES>(first + u * share.pass * SIZE, chunks.at[u].words);
-        return;
-    }
-
-    kl_place places[KL_UNROLL];
-    kl_locate_chunks(walk, array, share, places);
-    unsigned unwritten = kl_own_chunks(share);
-#pragma unroll
-    for (int u = 0; u < KL_UNROLL; u++) {
-        if (array.access == KL_ACCESS_FORWARD && kl_is_in_one_row(share, places, u) &&
-            !kl_misalignment<BYTES>((const char *)places[u].address)) {
-            kl_write_aligned<BYTES>(kl_global(places[u].address), chunks.at[u].words);
-            unwritten ^= 1u << u;
+        for (int u = 0; u < KL_UNROLL; u++) {
+            if (unbroken >> u & !kl_misalignment<BYTES>((const char *)addresses[u])) {
+                kl_write_aligned<BYTES>(kl_global(addresses[u]), chunks.at[u].words);
+                unwritten ^= 1u << u;
+            }
         }
     }
-    unwritten =
-        kl_all_at_once(unwritten, array, share, places, [&](int u, int j, long long address) {
+    if (!unwritten)
+        return;
+    kl_each_element(
+        unwritten, walk, array, share,
+        [&](int u, int j, long long address) {
             kl_write_element<SIZE>(kl_global(address), kl_get<SIZE>(chunks.at[u].words, j));
-        });
-    kl_one_by_one(unwritten, walk, array, share, [&](int bit, long long address) {
-        kl_store(address, SIZE, kl_get_anywhere(chunks, bit));
-    });
+        },
+        [&](int bit, long long address) { kl_store(address, SIZE, kl_get_anywhere(chunks, bit)); });
 }

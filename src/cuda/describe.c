@@ -14,13 +14,11 @@ kl_period kl_period_of(int64_t length)
     if (length < 2)
         return (kl_period){.length = length};
     const int bits = 64 - __builtin_clzll((uint64_t)length - 1);
-    const unsigned near = (unsigned)kl_min(length, KL_FAR);
-    return (kl_period){.length = length,
-                       .magic = (uint64_t)(((__uint128_t)1 << (63 + bits)) / (uint64_t)length) + 1,
-                       .near_magic = UINT32_MAX / near + 1,
-                       .near = (unsigned short)near,
-                       .shift = (unsigned char)(bits - 1)};
+    const uint64_t magic = (uint64_t)(((__uint128_t)1 << (63 + bits)) / (uint64_t)length) + 1;
+    return (kl_period){length, magic, (unsigned)(magic >> 32) + 1, (unsigned)bits - 1};
 }
+
+static bool fits_32_bits(int64_t value) { return value >= INT32_MIN && value <= INT32_MAX; }
 
 static unsigned char access_of(const kl_view *view, int64_t step)
 {
@@ -57,8 +55,6 @@ static void describe_array(const kl_plan *plan, int32_t last, const kl_view *vie
         const int64_t shortest = walk->periods[__builtin_ctz(array->jumping)].length;
         for (int64_t j = 0; j < width; j += shortest)
             array->wraps |= (unsigned short)(1U << j);
-        if (shortest < width && array->access != KL_ACCESS_UNALIGNED)
-            array->access = KL_ACCESS_GATHERED;
     }
 }
 
@@ -71,6 +67,11 @@ void kl_describe_plan(const kl_plan *plan, int32_t width, kl_walk *walk, kl_arra
         length *= plan->extents[last - k];
         walk->periods[k] = kl_period_of(length);
     }
-    for (int32_t i = 0; i < plan->view_count; i++)
-        describe_array(plan, last, &plan->views[i], walk, width, &arrays[i]);
+    walk->is_lean = last <= 2 && fits_32_bits(walk->count);
+    for (int32_t i = 0; i < plan->view_count; i++) {
+        kl_array *array = &arrays[i];
+        describe_array(plan, last, &plan->views[i], walk, width, array);
+        walk->is_lean &= fits_32_bits(array->step) && fits_32_bits(array->jumps[0]) &&
+                         fits_32_bits(array->jumps[1]);
+    }
 }

@@ -16,6 +16,8 @@ typedef struct survey {
 
 enum {
     CACHE_LINE = 128,
+    WARP = 32,
+    MAX_SIDE = 1 << 30, /* The tiled variant counts lines, columns and tiles in 32 bits. */
     MIN_LINE_CHUNKS = 4 /* Across shorter lines a warp's gathers are close together anyway. */
 };
 
@@ -138,7 +140,8 @@ static bool try_tiling(const survey *s, kl_route *route)
         return false;
     const int64_t width = geometry->width;
     const int64_t length = route->walk.periods[plan->rank - 2 - axis].length;
-    if (length < MIN_LINE_CHUNKS * width)
+    if (length < MIN_LINE_CHUNKS * width || length > MAX_SIDE || plan->count / length > MAX_SIDE ||
+        plan->count > (int64_t)MAX_SIDE * 256)
         return false;
 
     route->walk.head %= (int)width;
@@ -152,8 +155,8 @@ static bool try_tiling(const survey *s, kl_route *route)
     height = geometry->threads / columns;
 
     kl_tiling *tiling = &route->walk.tiling;
-    *tiling = (kl_tiling){.line_length = length,
-                          .line_count = plan->count / length,
+    *tiling = (kl_tiling){.line_length = (int)length,
+                          .line_count = (int)(plan->count / length),
                           .height = (unsigned short)height,
                           .columns = (unsigned short)columns,
                           .chunks = (unsigned short)(columns * geometry->unroll - is_ragged),
@@ -165,9 +168,9 @@ static bool try_tiling(const survey *s, kl_route *route)
 
     /* An input for which there is no room is gathered from global memory. */
     for (int32_t i = 0; i < plan->view_count; i++) {
-        const int64_t pitch = columns * geometry->unroll * width * plan->views[i].element_size + 4;
+        const int64_t bytes = columns * geometry->unroll * width * plan->views[i].element_size;
+        const int64_t pitch = (bytes / 16 + 1) * 16;
         if (runs_across(plan, &plan->views[i], axis) && plan->views[i].is_aligned &&
-            llabs(route->arrays[i].step) <= INT32_MAX / columns &&
             route->shared_bytes + height * pitch <= KL_SHARED_BYTES) {
             route->arrays[i].access = KL_ACCESS_STAGED;
             route->arrays[i].stage = (unsigned short)route->shared_bytes;
@@ -175,6 +178,28 @@ static bool try_tiling(const survey *s, kl_route *route)
         }
     }
     return true;
+}
+
+/* Gives the arrays that need no shifting, or that are one short row, their quicker access. */
+static void refine_accesses(const kl_plan *plan, int32_t width, kl_route *route)
+{
+    const kl_walk *walk = &route->walk;
+    const int64_t row = walk->periods[0].length;
+    for (int32_t i = 0; i < plan->view_count; i++) {
+        kl_array *array = &route->arrays[i];
+        int64_t jumps = 0;
+        for (int32_t k = 0; k < plan->rank - 1; k++)
+            jumps |= array->jumps[k];
+        if (array->access == KL_ACCESS_FORWARD &&
+            has_aligned_chunks(&plan->views[i], walk, width) &&
+            (jumps & (kl_min((int64_t)width * array->size, 16) - 1)) == 0 &&
+            (!array->jumping || row >= width))
+            array->access = KL_ACCESS_ALIGNED;
+        else if (plan->views[i].role == KL_ROLE_INPUT && array->access <= KL_ACCESS_REVERSED &&
+                 walk->is_lean && array->jumping == 1 && row + width <= WARP + 1 &&
+                 array->jumps[0] == -row * array->step)
+            array->access = KL_ACCESS_CYCLIC;
+    }
 }
 
 /* Sets the elements before and after the whole, aligned chunks apart, in a tile each. */
@@ -225,12 +250,15 @@ void kl_route_choose(const kl_plan *plan, kl_family family,
     const bool is_packed = has_packed(&s);
     if (!is_packed && try_tiling(&s, route)) {
         route->variant = KL_VARIANT_TILED;
+        refine_accesses(plan, width, route);
         return;
     }
     route->variant = KL_VARIANT_ROWS;
     if (geometries[KL_VARIANT_GENERAL].threads && (is_packed || is_scattered(plan, route, width))) {
         route->variant = KL_VARIANT_GENERAL;
         walk->head = 0;
+    } else {
+        refine_accesses(plan, width, route);
     }
     const uint64_t tile = (uint64_t)kl_tile_of(&geometries[route->variant]);
     walk->tiles = (int64_t)(((uint64_t)plan->count + walk->head + tile - 1) / tile);

@@ -14,11 +14,10 @@ static kernlet_status arrange(const kl_launch *launch, kl_quest *quest, kl_grid 
     if (!*out_all_mail)
         KL_TRY(kl_launch_resident(launch, tuning->search_blocks, &resident, error));
 
-    /* Equal numbers of turns, so that no last turn runs with most of the card idle. */
     const int64_t turns = kl_divide_up(tiles, resident);
-    *grid = (kl_grid){kl_divide_up(tiles, turns), 1};
+    *grid = (kl_grid){kl_min(tiles, resident), 1};
     quest->scouts = (unsigned short)grid->x;
-    if (turns >= tuning->scouted_turns) {
+    if (!*out_all_mail && turns >= tuning->scouted_turns) {
         quest->scouts = (unsigned short)kl_min(grid->x, site->multiprocessors);
         quest->patience = (unsigned short)tuning->patience;
     }

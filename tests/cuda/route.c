@@ -21,10 +21,10 @@ static void test_layouts_get_their_variant(void **state)
         {"dense", {500, 300}, {1200, 4}, 0, KL_VARIANT_FLAT, KL_ACCESS_FORWARD},
         {"offset", {500, 300}, {1200, 4}, 4, KL_VARIANT_FLAT, KL_ACCESS_FORWARD},
         {"padded", {500, 300}, {1204, 4}, 0, KL_VARIANT_ROWS, KL_ACCESS_FORWARD},
-        {"one row", {500, 300}, {0, 4}, 0, KL_VARIANT_ROWS, KL_ACCESS_FORWARD},
+        {"one row", {500, 300}, {0, 4}, 0, KL_VARIANT_ROWS, KL_ACCESS_ALIGNED},
         {"one column", {500, 300}, {4, 0}, 0, KL_VARIANT_ROWS, KL_ACCESS_REPEATED},
         {"reversed", {500, 300}, {-1200, -4}, 0, KL_VARIANT_ROWS, KL_ACCESS_REVERSED},
-        {"channels", {500, 3}, {0, 4}, 0, KL_VARIANT_ROWS, KL_ACCESS_GATHERED},
+        {"channels", {500, 3}, {0, 4}, 0, KL_VARIANT_ROWS, KL_ACCESS_CYCLIC},
         {"transposed", {500, 300}, {4, 2000}, 0, KL_VARIANT_TILED, KL_ACCESS_STAGED},
         {"packed records", {500, 300}, {6600, 22}, 18, KL_VARIANT_GENERAL, KL_ACCESS_UNALIGNED},
     };

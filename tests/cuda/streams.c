@@ -93,7 +93,8 @@ static void test_threads_on_their_own_streams_share_one_compile(void **state)
 {
     const test_backend *backend = *state;
     kernlet_context *context = NULL;
-    const kernlet_context_options options = {.size = sizeof options, .cache_dir = ""};
+    const kernlet_context_options options = {
+        .size = sizeof options, .compile = KERNLET_COMPILE_WAIT, .cache_dir = ""};
     assert_int_equal(kernlet_open("cuda", &options, &context, NULL), KERNLET_OK);
     kernlet_kernel *kernel = test_compile(&(test_backend){"cuda", true, context}, "i32 x[]", "x");
 
