@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
+from time import sleep
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,7 @@ SELECTIONS = (
     ("where", "x > b", None, "flatnonzero(x > b)"),
     ("select", "x", "x > 1.15f", "x[x > float32(1.15)]"),
 )
+SETTLING_SECONDS = 0.03  # For the previous contender's threads to stop spinning.
 SHORT_AXIS = 3
 SUM_TOLERANCE = 2**-20
 # The loops that Numba compiles. Its own where() would make an array of each scalar.
@@ -91,6 +93,7 @@ def _numexpr_call(expression: str, values: dict[str, Any], out: Array) -> Callab
 
 
 def _median(trial: Trial, work: Callable[[], object]) -> float:
+    sleep(SETTLING_SECONDS)
     return trial.session.median(repeated(lambda: wall_time(work)))
 
 
