@@ -5,6 +5,8 @@ foreach(template IN LISTS TEMPLATES)
     cmake_path(GET template STEM name)
     file(READ ${template} text)
     string(REGEX REPLACE "/\\*[^*]*\\*+([^/*][^*]*\\*+)*/" "" text "${text}")
+    # The templates that one includes are spliced in before it.
+    string(REGEX REPLACE "#include \"[^\n]*" "" text "${text}")
     string(REGEX REPLACE " +" " " text "${text}")
     string(REGEX REPLACE " ?\n[ \n]*" "\n" text "${text}")
     string(HEX "${text}" bytes)

@@ -23,16 +23,13 @@ static bool always_differs(const kl_cuda_code *code)
     return sums_floats || code->recipe.math != KERNLET_MATH_IEEE;
 }
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is one term of a sum. */
-#define ONE_MORE(...) +1
-
 /* The results of these are not exactly rounded, and change between versions of NVRTC. */
 static bool uses_math_library(const kl_program *program)
 {
-    enum { LAST_BASIC = KL_INPUT KL_BASIC_OPS(ONE_MORE) };
     for (int32_t i = 0; i < program->instruction_count; i++) {
         const kl_opcode opcode = program->instructions[i].opcode;
-        if ((int)opcode > LAST_BASIC || opcode == KL_OP_rsqrt_f32 || opcode == KL_OP_rsqrt_f64)
+        if ((int)opcode >= KL_FIRST_MATH_ROW || opcode == KL_OP_rsqrt_f32 ||
+            opcode == KL_OP_rsqrt_f64)
             return true;
     }
     return false;

@@ -1,6 +1,7 @@
 #include "cuda/splice.h"
 
 #include "cuda/emit.h"
+#include "cuda/rows.h"
 #include "embedded_templates.h"
 #include "script.h"
 
@@ -70,17 +71,31 @@ static void put_geometry(kl_buffer *source, kl_variant variant, const kl_geometr
                     geometry->width, geometry->unroll);
 }
 
-/* Parsing all the other operations would add a third to the time of a small compile. */
+static bool uses_any(const bool *is_used, int first, int end)
+{
+    return memchr(is_used + first, true, (size_t)(end - first));
+}
+
+/* ops.h itself, with the rows that go unused, would add a tenth to the time of a small compile. */
 static void put_operations(const kl_program *program, kl_family family, kl_buffer *source)
 {
-    bool is_used[KL_OPCODE_COUNT] = {[KL_OP_f32_to_f16] = family == KL_FAMILY_GREATEST};
+    bool is_used[KL_OPCODE_COUNT] = {[KL_OP_f32_from_bits] = true,
+                                     [KL_OP_f64_from_bits] = true,
+                                     [KL_OP_f32_to_f16] = family == KL_FAMILY_GREATEST};
     for (int32_t i = 0; i < program->instruction_count; i++)
         is_used[program->instructions[i].opcode] = true;
-    kl_put_text(source, "#define KL_ONLY_USED_OPS\n");
-    for (int32_t opcode = KL_INPUT + 1; opcode < KL_OPCODE_COUNT; opcode++)
-        if (is_used[opcode])
-            kl_buffer_print(source, "#define KL_USE_%s 1\n", kl_opcodes[opcode].name);
-    kl_put_text(source, kl_template_ops);
+
+    kl_put_text(source, kl_template_ops_base);
+    if (uses_any(is_used, KL_FIRST_HALF_ROW, KL_FIRST_FIXED_ROW))
+        kl_put_text(source, kl_template_ops_halves);
+    if (uses_any(is_used, KL_FIRST_FIXED_ROW, KL_FIRST_MATH_ROW))
+        kl_put_text(source, kl_template_ops_fixed);
+    for (int32_t opcode = KL_INPUT + 1; opcode < KL_OPCODE_COUNT; opcode++) {
+        if (!is_used[opcode])
+            continue;
+        kl_put_text(source, kl_row_definitions[opcode]);
+        kl_put_text(source, "\n");
+    }
 }
 
 void kl_splice_kernel(const kl_program *program, kl_family family, kl_variant variant,
@@ -120,7 +135,9 @@ void kl_splice_evaluator(kl_buffer *source)
                                   .width = KL_SCRIPT_WIDTH,
                                   .unroll = KL_SCRIPT_UNROLL};
     put_geometry(source, KL_VARIANT_ROWS, &geometry);
-    put_all(source, (texts){kl_template_ops, kl_template_launch, kl_template_script,
+    put_all(source, (texts){kl_template_ops_base, kl_template_ops_halves, kl_template_ops_fixed,
+                            kl_template_ops});
+    put_all(source, (texts){kl_template_launch, kl_template_script,
                             "#define KL_THREADS (int)blockDim.x\n"
                             "#define KL_ARRAY_COUNT KL_SCRIPT_ARRAYS\n"
                             "typedef kl_script kl_uniforms;\n",

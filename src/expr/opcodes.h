@@ -15,6 +15,16 @@ typedef enum kl_opcode {
     KL_OPCODE_COUNT
 } kl_opcode;
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is one term of a sum. */
+#define KL_ONE_MORE(...) +1
+
+/* The table ends with the rows for halves, those for fixed point, and the math library's. */
+enum {
+    KL_FIRST_MATH_ROW = KL_INPUT + 1 KL_BASIC_OPS(KL_ONE_MORE),
+    KL_FIRST_FIXED_ROW = KL_FIRST_MATH_ROW - (0 KL_FIXED_ROWS(KL_ONE_MORE)),
+    KL_FIRST_HALF_ROW = KL_FIRST_FIXED_ROW - (0 KL_HALF_ROWS(KL_ONE_MORE))
+};
+
 typedef struct kl_opcode_info {
     const char *name; /* Of its function, after "kl_". */
     int32_t arity;
