@@ -1,20 +1,17 @@
 /*
- * Find-if, which also serves find_last, any and all. The blocks take tiles in turn, from the end at
- * which the search begins. A block stops when a hit is known that nothing it has left could beat.
+ * Find-if, which also serves find_last, any and all. Tiles are handed out in turns, from the end at
+ * which the search begins, so no block falls behind. A hit makes the turns past a horizon needless.
  */
 
-KL_DEVICE long long kl_tile_at(const kl_walk &walk, const kl_question &question, long long turn)
+/* The first turn whose positions all lie beyond those of this one. */
+KL_DEVICE long long kl_horizon_of(const kl_walk &walk, long long turn)
 {
-    return question.backward ? walk.tiles - 1 - turn : turn;
-}
-
-/* Whether a hit of rank `best` makes this turn, and all later ones, needless. */
-KL_DEVICE bool kl_settles(const kl_walk &walk, const kl_question &question, kl_bits best,
-                          long long turn)
-{
-    const long long bound =
-        kl_tile_bound(walk, kl_tile_at(walk, question, turn), question.backward);
-    return best && best >= kl_rank(question, walk.count, bound);
+#if KL_IS_TILED
+    /* A band of tiles is one run of positions, but for chunks that reach into the next. */
+    return (kl_band_of(walk.tiling, turn) + 1 + walk.tiling.is_ragged) * walk.tiling.across.length;
+#else
+    return turn + 1;
+#endif
 }
 
 /* The best rank among this thread's share of a tile, or 0. */
@@ -35,15 +32,13 @@ KL_DEVICE kl_bits kl_search_tile(const kl_work &work, const kl_question &questio
 KL_DEVICE kl_bits kl_block_best(kl_bits best)
 {
     __shared__ kl_bits of_warps[KL_MAX_THREADS / 32];
-    if (!__syncthreads_or(best != 0))
-        return 0;
 #pragma unroll 1
     for (int apart = 16; apart > 0; apart /= 2)
         best = max(best, __shfl_xor_sync(~0u, best, apart));
     if (threadIdx.x % 32 == 0)
         of_warps[threadIdx.x / 32] = best;
     __syncthreads();
-#pragma unroll
+#pragma unroll 1
     for (int warp = 1; warp < KL_THREADS / 32; warp++)
         best = max(best, of_warps[warp]);
     return best;
@@ -65,7 +60,7 @@ KL_DEVICE void kl_report(const kl_walk &walk, const kl_quest &quest, kl_bits bes
     if (atomicInc(&scratch->finished, gridDim.x - 1) != gridDim.x - 1)
         return;
     __threadfence();
-    scratch->turns = 0;
+    scratch->turns = scratch->needless = 0;
     best = atomicExch(&scratch->best, 0);
     if (quest.answer) {
         *quest.answer = kl_answer(quest.question.report, quest.question.backward, walk.count, best);
@@ -76,27 +71,21 @@ KL_DEVICE void kl_report(const kl_walk &walk, const kl_quest &quest, kl_bits bes
     }
 }
 
-/*
- * For thread 0: the block's next turn, or one past the last if others have made it needless. Turns
- * are handed out in order, so no block falls behind and leaves the card waiting for it.
- */
+/* For thread 0: the block's next turn, or one past the last if it is needless. */
 KL_DEVICE long long kl_next_turn(const kl_walk &walk, const kl_quest &quest, long long turn)
 {
     kl_scratch *scratch = quest.receipt.scratch;
     if (!scratch)
         return turn + gridDim.x;
-    const kl_bits known = *(volatile kl_bits *)&scratch->best;
+    const long long horizon = walk.tiles - *(volatile kl_bits *)&scratch->needless;
     turn = quest.scouts + atomicAdd(&scratch->turns, 1ull);
-    return kl_settles(walk, quest.question, known, turn) ? walk.tiles : turn;
+    return turn < horizon ? turn : walk.tiles;
 }
 
 KL_KERNEL kernlet_find(KL_WORK, KL_ARGUMENT(kl_quest) quest)
 {
     const kl_work work = {walk, arrays, uniforms};
-    const kl_question &question = quest.question;
     __shared__ long long next_turn;
-    kl_bits best = 0;
-    long long turn = blockIdx.x;
     bool has_turn = blockIdx.x < quest.scouts;
     /* Once every block has asked for a tile, even an early hit must wait for them all to arrive. */
     if (!has_turn && threadIdx.x == 0) {
@@ -106,20 +95,29 @@ KL_KERNEL kernlet_find(KL_WORK, KL_ARGUMENT(kl_quest) quest)
         }
     }
 
+    kl_bits best = 0;
+    bool has_hit = false;
+    long long horizon = walk.tiles;
 #pragma unroll 1
-    for (;; has_turn = true) {
-        if (has_turn)
-            best = max(best, kl_search_tile(work, question, kl_tile_at(walk, question, turn)));
-        if (quest.scouts >= walk.tiles)
+    for (long long turn = blockIdx.x; turn < horizon; turn = next_turn, has_turn = true) {
+        if (has_turn) {
+            const long long tile = quest.question.backward ? walk.tiles - 1 - turn : turn;
+            best = max(best, kl_search_tile(work, quest.question, tile));
+        }
+        if (__syncthreads_or(best != 0) && !has_hit) {
+            has_hit = true;
+            horizon = min(horizon, kl_horizon_of(walk, turn));
+            if (threadIdx.x == 0 && quest.receipt.scratch)
+                atomicMax(&quest.receipt.scratch->needless, (kl_bits)(walk.tiles - horizon));
+        }
+        if (quest.scouts >= horizon || (has_hit && !KL_IS_TILED))
             break;
         if (threadIdx.x == 0)
             next_turn = kl_next_turn(walk, quest, turn);
         __syncthreads();
-        turn = next_turn;
-        if (__syncthreads_or(turn >= walk.tiles || kl_settles(walk, question, best, turn)))
-            break;
     }
-    best = kl_block_best(best);
+    if (has_hit)
+        best = kl_block_best(best);
     if (threadIdx.x == 0)
         kl_report(walk, quest, best);
 }

@@ -97,9 +97,10 @@ typedef struct kl_walk {
 
 /* Device memory of one launch. It is zero at the start, and the last block leaves it so. */
 typedef struct kl_scratch {
-    unsigned long long best;
-    unsigned long long apart[15]; /* Keeps the polled word off the counter's cache line. */
+    unsigned long long needless;  /* Turns at the end of a search. */
+    unsigned long long apart[15]; /* Keeps the polled word off the counters' cache line. */
     unsigned long long turns;     /* That a search has handed out, beyond the scouts' first. */
+    unsigned long long best;
     unsigned finished;
 } kl_scratch;
 

@@ -43,13 +43,6 @@ KL_DEVICE kl_share kl_share_of(const kl_walk &walk, long long tile)
     return share;
 }
 
-KL_DEVICE long long kl_tile_bound(const kl_walk &walk, long long tile, bool backward)
-{
-    const kl_tiling &tiling = walk.tiling;
-    const long long line = (kl_band_of(tiling, tile) + backward) * tiling.height;
-    return line * tiling.line_length - (backward ? 0 : KL_WIDTH);
-}
-
 /* An odd number of units, so that the lines of a column lie in different banks. */
 template <int SIZE>
 KL_DEVICE char *kl_staged_at(const kl_tiling &tiling, const kl_array &array, int line, int column)
