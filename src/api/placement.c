@@ -22,6 +22,11 @@ static kernlet_status place(kl_placement *so_far, intptr_t address, kl_span span
 {
     if (span.low == span.high) /* An index, or an array with no elements. */
         return KERNLET_OK;
+    /* A framework carves its small arrays from one allocation, and the driver need not say so
+     * twice. */
+    const kl_location *known = &so_far->location;
+    if (so_far->on_device && known->owner && span.low >= known->low && span.high <= known->high)
+        return KERNLET_OK;
     kl_location location;
     KL_TRY(kl_locate(span.name, address, span.low, span.high, &location, error));
     return note(so_far, span.name, location, error);

@@ -57,6 +57,8 @@ kernlet_status kl_locate(const char *name, intptr_t address, intptr_t low, intpt
                        " to %" PRIdPTR " of an allocation of %" PRIdPTR,
                        name, low - start, high - start, size);
     location->kind = KL_MEMORY_DEVICE;
+    location->low = start;
+    location->high = start + size;
     return KERNLET_OK;
 }
 

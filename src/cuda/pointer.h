@@ -13,7 +13,8 @@ typedef enum kl_memory_kind {
 typedef struct kl_location {
     kl_memory_kind kind;
     int device;
-    cu_context owner; /* NULL unless the memory is tied to one context. */
+    cu_context owner;   /* NULL unless the memory is tied to one context. */
+    intptr_t low, high; /* Its allocation, if it has an owner. */
 } kl_location;
 
 /* Locates `address`, and refuses GPU memory whose allocation does not cover [low, high). */

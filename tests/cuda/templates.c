@@ -5,6 +5,8 @@ static const kernlet_op families[] = {KERNLET_OP_FIND, KERNLET_OP_MAP};
 
 static void test_every_variant_compiles_for_every_generation(void **state)
 {
+    static const kernlet_op ops[] = {KERNLET_OP_FIND,  KERNLET_OP_MAP, KERNLET_OP_SELECT,
+                                     KERNLET_OP_COUNT, KERNLET_OP_SUM, KERNLET_OP_MAX};
     /* Between them the kernels have every element size, an index and a function call. */
     static const struct {
         const char *arch, *parameters, *expression;
@@ -17,10 +19,16 @@ static void test_every_variant_compiles_for_every_generation(void **state)
     const test_backend *backend = *state;
     test_need_nvrtc(backend);
     for (size_t i = 0; i < KL_COUNT_OF(rows); i++) {
-        kernlet_kernel *kernel = test_compile(backend, rows[i].parameters, rows[i].expression);
-        for (size_t f = 0; f < KL_COUNT_OF(families); f++) {
+        for (size_t f = 0; f < KL_COUNT_OF(ops); f++) {
+            const bool is_filtered = ops[f] == KERNLET_OP_SELECT || ops[f] == KERNLET_OP_MAX;
+            const kernlet_kernel_options options = {.size = sizeof options,
+                                                    .filter = is_filtered ? "x > 0" : NULL};
+            kernlet_kernel *kernel = NULL;
+            assert_int_equal(kernlet_compile(backend->context, rows[i].parameters,
+                                             rows[i].expression, &options, &kernel, NULL),
+                             KERNLET_OK);
             const kernlet_arg args[] = {{0}, KERNLET_SCALAR(&(int){3})};
-            kernlet_target target = {sizeof target, families[f], NULL, rows[i].arch, args, 2, 0};
+            kernlet_target target = {sizeof target, ops[f], NULL, rows[i].arch, args, 2, 0};
             for (int32_t v = 0; (target.variant = kernlet_variant_name(target.op, v)); v++) {
                 char *source = NULL;
                 assert_int_equal(
@@ -31,8 +39,8 @@ static void test_every_variant_compiles_for_every_generation(void **state)
                 kl_buffer_release(&image);
                 kernlet_text_free(source);
             }
+            kernlet_kernel_destroy(kernel);
         }
-        kernlet_kernel_destroy(kernel);
     }
 }
 
