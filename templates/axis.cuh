@@ -1,53 +1,77 @@
 /* A reduction along an axis. A thread has a reducer for each line of its bundle. */
 
-/* Whether this step, of so many elements for each reducer, is the last of about 32. */
-KL_DEVICE bool kl_is_due(unsigned step, unsigned elements)
+/* Whether this step is the last of those that give a reducer about 32 elements. */
+KL_DEVICE bool kl_is_due(unsigned step)
 {
-    return elements >= 32 || (step + 1) % (32 / elements) == 0;
+    enum { STEPS = (32 * KL_LINES + KL_STEP_BITS - 1) / KL_STEP_BITS };
+    return step % STEPS == STEPS - 1;
 }
 
-template <bool IS_ACROSS, typename Reducer>
+template <typename Reducer>
+KL_DEVICE void kl_write_bundle(const kl_work &work, const kl_tally &tally, const kl_bundle &bundle,
+                               kl_totals<Reducer, KL_LINES> &totals)
+{
+    long long addresses[Reducer::OUTPUTS];
+#pragma unroll
+    for (int n = 0; n < Reducer::OUTPUTS; n++)
+        addresses[n] = kl_locate(work.walk, kl_output(work, n), bundle.line).address;
+        /* The totals queue up for one copy of the code, since an index would leave the registers.
+         */
+#pragma unroll 1
+    for (int line = 0; line < bundle.lines; line++) {
+        Reducer::write(totals.of[0], work, tally, addresses);
+#pragma unroll
+        for (int i = 1; i < KL_LINES; i++)
+            totals.of[i - 1] = totals.of[i];
+#pragma unroll
+        for (int n = 0; n < Reducer::OUTPUTS; n++)
+            addresses[n] += kl_output(work, n).step << work.walk.axis.spread_bits;
+    }
+}
+
+template <typename Reducer>
 KL_PART void kl_reduce_lines(kl_work work, const kl_tally &tally)
 {
-    enum { LINES = IS_ACROSS ? KL_WIDTH : 1, BITS = KL_UNROLL * KL_WIDTH };
     const kl_axis &axis = work.walk.axis;
-    const kl_team team = kl_team_of(axis, IS_ACROSS);
-    const kl_mask first_line = kl_first_bits(BITS) / kl_first_bits(LINES);
-    kl_share share = kl_first_share(axis, team, IS_ACROSS);
-    Reducer reducers[LINES];
-    kl_inputs inputs;
-
+    const kl_team team = kl_team_of(axis);
 #pragma unroll 1
-    for (unsigned step = 0; kl_arrive(axis, share); kl_step(share), step++) {
-        kl_compute(work, share, inputs, [&](int bit, const kl_results &results) {
+    for (unsigned group = blockIdx.x; group < (unsigned)work.walk.tiles; group += gridDim.x) {
+        const kl_bundle bundle = kl_bundle_of(axis, team, group);
+        Reducer reducers[KL_LINES];
+        kl_inputs inputs;
+        unsigned step = 0;
+        kl_each_step(work, team, bundle, inputs, [&](const kl_share &share) {
+            const kl_mask real =
+                kl_first_bits(share.length) & kl_first_bits(KL_STEP_BITS / KL_LINES);
             /* A line that is not real is never written, so its elements need no test. */
-            reducers[bit % LINES].take(bit, share.real >> (bit - bit % LINES) & 1, results);
+            kl_compute(work, share, inputs, [&](int bit, const kl_results &results) {
+                reducers[bit % KL_LINES].take(bit / KL_LINES, kl_has_bit(real, bit / KL_LINES),
+                                              results);
+            });
+#pragma unroll
+            for (Reducer &reducer : reducers)
+                reducer.settle(tally,
+                               kl_step_end<kl_share>{share, real, axis.length, kl_is_due(step)});
+            step++;
         });
-#pragma unroll
-        for (int line = 0; line < LINES; line++)
-            reducers[line].settle(
-                tally, kl_step_end<kl_share>{share, share.real & first_line << line, axis.length,
-                                             kl_is_due(step, BITS / LINES)});
-    }
 
-    kl_combine(reducers, team, tally, [&] {
+        kl_totals<Reducer, KL_LINES> totals;
 #pragma unroll
-        for (int line = 0; line < LINES; line++) {
-            if (share.lines >> line & 1)
-                reducers[line].write(work, tally, [&](const kl_array &output) {
-                    return kl_locate(work.walk, output, share.line + line * share.spread).address;
-                });
-        }
-    });
+        for (int line = 0; line < KL_LINES; line++)
+            totals.of[line] = reducers[line].total();
+        if (!kl_combine(totals, team, tally))
+            return;
+        if (team.member == 0)
+            kl_write_bundle(work, tally, bundle, totals);
+    }
+    const kl_receipt &receipt = tally.receipt;
+    if (receipt.scratch && kl_is_last_block(&receipt.scratch->finished, gridDim.x) &&
+        threadIdx.x == 0)
+        kl_send_ticket(receipt);
 }
 
 #define KL_REDUCE_LINES(number, ...)                                                               \
     if (tally.reducer == number)                                                                   \
-        return kl_reduce_lines<IS_ACROSS, __VA_ARGS__>({walk, arrays, uniforms}, tally);
+        return kl_reduce_lines<__VA_ARGS__>({walk, arrays, uniforms}, tally);
 
-#define KL_AXIS_KERNEL(name, is_across)                                                            \
-    KL_KERNEL name(KL_WORK, KL_ARGUMENT(kl_tally) tally)                                           \
-    {                                                                                              \
-        enum { IS_ACROSS = is_across };                                                            \
-        KL_REDUCERS(KL_REDUCE_LINES)                                                               \
-    }
+KL_KERNEL kernlet_axis(KL_WORK, KL_ARGUMENT(kl_tally) tally) { KL_REDUCERS(KL_REDUCE_LINES) }

@@ -26,7 +26,6 @@ KL_DEVICE T kl_value_at(const unsigned *words, int j)
 
 #define KL_DECLARE(n, type, kind) kl_chunks<sizeof(type), kind> in##n;
 #define KL_START(n, type, kind) kl_read_start(inputs.in##n, work.walk, work.arrays.at[n], share);
-#define KL_STEADY(n, type, kind) kl_read_steady(inputs.in##n, work.arrays.at[n], share);
 #define KL_STAGE(n, type, kind)                                                                    \
     if (kind != KL_INDEX && work.arrays.at[n].access == KL_ACCESS_STAGED)                          \
         inputs.in##n.pending = kl_stage<sizeof(type)>(work.walk, work.arrays.at[n], share);
@@ -44,14 +43,7 @@ struct kl_inputs {
 template <typename Take>
 KL_DEVICE void kl_compute(const kl_work &work, const kl_share &share, kl_inputs &inputs, Take take)
 {
-#if KL_HAS_LINES
-    if (kl_is_steady(work.walk, share)) {
-        KL_INPUTS(KL_STEADY)
-    } else
-#endif
-    {
-        KL_INPUTS(KL_START)
-    }
+    KL_INPUTS(KL_START)
 #if KL_IS_TILED
     KL_INPUTS(KL_STAGE)
     __syncthreads();

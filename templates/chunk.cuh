@@ -130,7 +130,6 @@ template <int SIZE, kl_kind KIND = KL_ARRAY>
 struct kl_chunks {
     kl_chunk<SIZE> at[KL_UNROLL];
     unsigned pending;
-    long long origin;
 };
 
 /* A bit for each element of a thread's chunks, in rising order of position. */
@@ -142,6 +141,22 @@ typedef unsigned kl_mask;
 
 /* For a count of at least 1. */
 KL_DEVICE kl_mask kl_first_bits(int count) { return (kl_mask)-1 >> (sizeof(kl_mask) * 8 - count); }
+
+/* In this form, which the optimiser would not keep, the assembler tests seven bits at once. */
+KL_DEVICE bool kl_has_bit(kl_mask mask, int bit)
+{
+    unsigned word = (kl_bits)mask >> (bit & 32);
+    asm("and.b32 %0, %0, %1;" : "+r"(word) : "r"(1u << bit % 32));
+    return word;
+}
+
+/* Left alone, the compiler spends a select and an add on this, and bytes outrun the ALU. */
+KL_DEVICE void kl_add_if(unsigned condition, unsigned &sum, unsigned term)
+{
+    asm("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p add.u32 %0, %0, %1; }"
+        : "+r"(sum)
+        : "r"(term), "r"(condition));
+}
 
 #if !KL_IS_TILED
 /* No position of this tile, or of those beyond it, comes before the bound in that direction. */

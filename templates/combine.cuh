@@ -1,12 +1,12 @@
 /*
- * Merges reducers in a fixed order: over the threads of a team, and then over blocks. A reducer is
+ * Merges totals in a fixed order: over the threads of a team, and then over blocks. A reducer is
  * what a thread keeps while it reduces, and has these methods:
  *
- *     take(bit, is_real, results)      an element of a step, in rising order
- *     settle(tally, step)              the end of a step
- *     total()                          all that it has seen, as plain data
- *     merge(total)                     another thread's
- *     write(work, tally, address_of)   the answer, at address_of(output)
+ *     take(bit, is_real, results)            an element of a step, in rising order
+ *     settle(tally, step)                    the end of a step
+ *     total()                                all that it has seen, as plain data
+ *     merge(total, other)                    static: adds one total to another
+ *     write(total, work, tally, addresses)   static: the answer, for each of its OUTPUTS
  *
  * KL_REDUCERS(X) gives X(number, reducer): a compiled kernel has one, and the evaluator all.
  */
@@ -19,85 +19,72 @@ struct kl_step_end {
     bool is_due; /* A few dozen elements have been taken since this was last true. */
 };
 
-template <typename Total>
-struct kl_parcel {
-    enum { WORDS = (sizeof(Total) + 7) / 8 };
-    kl_bits words[WORDS];
+template <typename Reducer, int LINES>
+struct kl_totals {
+    decltype(Reducer().total()) of[LINES];
 
-    static KL_METHOD kl_parcel of(const Total &total)
+    KL_METHOD void merge(const kl_totals &other)
     {
-        kl_parcel parcel = {};
-        memcpy(parcel.words, &total, sizeof total);
-        return parcel;
-    }
-    KL_METHOD Total open() const
-    {
-        Total total;
-        memcpy(&total, words, sizeof total);
-        return total;
+#pragma unroll
+        for (int line = 0; line < LINES; line++)
+            Reducer::merge(of[line], other.of[line]);
     }
 };
 
-KL_DEVICE kl_bits kl_swap_with(int apart, kl_bits word)
+KL_DEVICE kl_bits kl_swap_between_warps(int apart, kl_bits word)
 {
     __shared__ kl_bits cells[KL_MAX_THREADS];
-    if (apart < 32)
-        return __shfl_xor_sync(~0u, word, apart);
     __syncthreads();
     cells[threadIdx.x] = word;
     __syncthreads();
     return cells[threadIdx.x ^ apart];
 }
 
-/* Calls write() on the first member of each team, in the one block that ends with the totals. */
-template <typename Reducer, int LINES, typename Write>
-KL_DEVICE void kl_combine(Reducer (&reducers)[LINES], const kl_team &team, const kl_tally &tally,
-                          Write write)
+/* Gives what the thread has whose number differs in the bit `apart`. */
+template <typename Data>
+KL_DEVICE Data kl_swap_with(int apart, Data data)
 {
-    typedef kl_parcel<decltype(reducers[0].total())> parcel;
-    const int members = 1 << (team.end_bit - team.first_bit);
-    const int per_block = (KL_THREADS >> (team.end_bit - team.first_bit)) * LINES;
+    kl_bits words[(sizeof data + 7) / 8] = {};
+    memcpy(words, &data, sizeof data);
+    if (apart < 32) {
+#pragma unroll
+        for (kl_bits &word : words)
+            word = __shfl_xor_sync(~0u, word, apart);
+    } else {
+#pragma unroll
+        for (kl_bits &word : words)
+            word = kl_swap_between_warps(apart, word);
+    }
+    memcpy(&data, words, sizeof data);
+    return data;
+}
 
+/* Returns whether this is the one block whose teams end with the totals of their lines. */
+template <typename Reducer, int LINES>
+KL_DEVICE bool kl_combine(kl_totals<Reducer, LINES> &totals, const kl_team &team,
+                          const kl_tally &tally)
+{
+    const int member_bits = team.end_bit - team.first_bit;
+    const unsigned teams = KL_THREADS >> member_bits;
 #pragma unroll 1
     for (bool is_final = gridDim.y == 1;; is_final = true) {
 #pragma unroll 1
-        for (int apart = 1 << team.first_bit; apart < 1 << team.end_bit; apart *= 2) {
-#pragma unroll
-            for (Reducer &reducer : reducers) {
-                parcel other = parcel::of(reducer.total());
-#pragma unroll
-                for (kl_bits &word : other.words)
-                    word = kl_swap_with(apart, word);
-                reducer.merge(other.open());
-            }
-        }
+        for (int apart = 1 << team.first_bit; apart < 1 << team.end_bit; apart *= 2)
+            totals.merge(kl_swap_with(apart, totals));
         if (is_final)
-            break;
+            return true;
 
-        parcel *parcels = (parcel *)tally.pinboard->partials +
-                          (blockIdx.x * gridDim.y * per_block + team.number * LINES);
-        if (team.member == 0) {
-#pragma unroll
-            for (int line = 0; line < LINES; line++)
-                parcels[blockIdx.y * per_block + line] = parcel::of(reducers[line].total());
-        }
+        auto *partials = (kl_totals<Reducer, LINES> *)tally.pinboard->partials +
+                         (blockIdx.x * gridDim.y * teams + team.number);
+        if (team.member == 0)
+            partials[blockIdx.y * teams] = totals;
         if (!kl_is_last_block(&tally.pinboard->counters[blockIdx.x], gridDim.y))
-            return;
+            return false;
 #pragma unroll
-        for (Reducer &reducer : reducers)
-            reducer = Reducer();
-#pragma unroll(LINES > 1 ? 2 : 1)
-        for (unsigned block = team.member; block < gridDim.y; block += members) {
-#pragma unroll
-            for (int line = 0; line < LINES; line++)
-                reducers[line].merge(parcels[block * per_block + line].open());
-        }
+        for (auto &total : totals.of)
+            total = Reducer().total();
+#pragma unroll 1
+        for (unsigned block = team.member; block < gridDim.y; block += 1 << member_bits)
+            totals.merge(partials[block * teams]);
     }
-
-    if (team.member == 0)
-        write();
-    const kl_receipt &receipt = tally.receipt;
-    if (receipt.scratch && kl_is_last_block(&receipt.scratch->finished, gridDim.x) &&
-        threadIdx.x == 0)
-        kl_send_ticket(receipt);
 }

@@ -15,5 +15,5 @@ extern "C" __global__ void __launch_bounds__(KL_MAX_THREADS, KL_MIN_BLOCKS)
     else if (script.entry == KL_ENTRY_REDUCE)
         rows::kernlet_reduce(walk, arrays, script, mission.tally);
     else
-        along::kernlet_along(walk, arrays, script, mission.tally);
+        along::kernlet_axis(walk, arrays, script, mission.tally);
 }

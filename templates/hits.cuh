@@ -3,12 +3,9 @@
 struct kl_hits {
     unsigned words[2] = {};
 
-    /* Left alone, the compiler spends a select and an OR on this, and bytes outrun the ALU. */
     KL_METHOD void add(int bit, unsigned passes)
     {
-        asm("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p add.u32 %0, %0, %1; }"
-            : "+r"(words[bit / 32])
-            : "r"(1u << bit % 32), "r"(passes));
+        kl_add_if(passes, words[bit / 32], 1u << bit % 32);
     }
 
     KL_METHOD kl_mask drain()

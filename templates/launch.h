@@ -42,6 +42,7 @@ typedef struct kl_array {
     unsigned char format;  /* Of a reduction's output: fraction bits, or a KL_FORMAT_*. */
 } kl_array;
 
+enum { KL_HELD = 0xffff }; /* The stage of an input that the pairs variant keeps in registers. */
 enum { KL_FORMAT_F16 = 128, KL_FORMAT_BF16 };
 
 /* How a chunk that lies within one row is read. */
@@ -69,17 +70,18 @@ typedef struct kl_tiling {
 } kl_tiling;
 
 /*
- * In a reduction along an axis, positions number the lines. A bundle is what one thread reduces:
- * a line in the along variant, and KL_WIDTH lines of one row in the across variant.
+ * In a reduction along an axis, positions number the lines, and tiles the groups. A bundle is what
+ * one thread reduces: KL_WIDTH lines of one row in the across variant, and a line in the others.
  */
 typedef struct kl_axis {
     long long length;
     long long bundles;
-    long long row;           /* Lines in the innermost of the other dimensions, */
-    kl_period row_bundles;   /* and the bundles that they make. */
-    unsigned char lane_bits; /* The low bits of a thread's number, which count along a chunk. */
-    unsigned char is_spread; /* Adjacent threads take adjacent elements, and not adjacent chunks. */
-    unsigned char is_steady; /* Each input has aligned chunks, or is constant along the axis. */
+    long long row;             /* Lines in the innermost of the other dimensions, */
+    kl_period row_bundles;     /* and the bundles that they make. */
+    unsigned stretch;          /* Of the axis, that the pairs variant stages at a time, */
+    unsigned record_bytes;     /* and what it stages for one step. */
+    unsigned char lane_bits;   /* The low bits of a thread's number, which count along a chunk. */
+    unsigned char spread_bits; /* The elements of a chunk lie 2^this apart. */
 } kl_axis;
 
 typedef struct kl_walk {
@@ -174,8 +176,7 @@ typedef enum kl_entry_point {
     KL_ENTRY_FIND,
     KL_ENTRY_SELECT,
     KL_ENTRY_REDUCE,
-    KL_ENTRY_ALONG,
-    KL_ENTRY_ACROSS
+    KL_ENTRY_AXIS
 } kl_entry_point;
 
 #ifdef __CUDACC__

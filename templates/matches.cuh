@@ -1,6 +1,7 @@
 /* The reducers of matches: a count, and a search along an axis. combine.cuh has their contract. */
 
 struct kl_counter {
+    enum { OUTPUTS = 1 };
     kl_hits passed;
     kl_bits count = 0;
 
@@ -11,18 +12,19 @@ struct kl_counter {
     template <typename Step>
     KL_METHOD void settle(const kl_tally &, const Step &step)
     {
-        count += __popcll(passed.drain() & step.real);
+        count += (unsigned)__popcll(passed.drain() & step.real);
     }
     KL_METHOD kl_bits total() { return count; }
-    KL_METHOD void merge(kl_bits other) { count += other; }
-    template <typename Address>
-    KL_METHOD void write(const kl_work &work, const kl_tally &, Address address_of)
+    KL_DEVICE void merge(kl_bits &total, kl_bits other) { total += other; }
+    KL_DEVICE void write(kl_bits total, const kl_work &, const kl_tally &,
+                         const long long *addresses)
     {
-        kl_store(address_of(kl_output(work, 0)), 8, count);
+        kl_store(addresses[0], 8, total);
     }
 };
 
 struct kl_finder {
+    enum { OUTPUTS = 1 };
     kl_hits passed;
     kl_bits rank = 0;
 
@@ -35,17 +37,16 @@ struct kl_finder {
     {
         const kl_question &question = tally.question;
         if (const kl_mask hits = (passed.drain() ^ (question.wanted ? 0 : (kl_mask)-1)) & step.real)
-            merge(kl_rank(question, step.count,
-                          kl_position_of(step.share, kl_best_bit(question, hits))));
+            merge(rank, kl_rank(question, step.count,
+                                kl_position_of(step.share, kl_best_bit(question, hits))));
     }
     KL_METHOD kl_bits total() { return rank; }
-    KL_METHOD void merge(kl_bits other) { rank = max(rank, other); }
-    template <typename Address>
-    KL_METHOD void write(const kl_work &work, const kl_tally &tally, Address address_of)
+    KL_DEVICE void merge(kl_bits &total, kl_bits other) { total = max(total, other); }
+    KL_DEVICE void write(kl_bits total, const kl_work &work, const kl_tally &tally,
+                         const long long *addresses)
     {
-        const kl_array &output = kl_output(work, 0);
         const kl_question &question = tally.question;
-        kl_store(address_of(output), output.size,
-                 kl_answer(question.report, question.backward, work.walk.axis.length, rank));
+        kl_store(addresses[0], kl_output(work, 0).size,
+                 kl_answer(question.report, question.backward, work.walk.axis.length, total));
     }
 };

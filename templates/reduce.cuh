@@ -4,24 +4,34 @@ template <typename Reducer>
 KL_PART void kl_reduce_all(kl_work work, const kl_tally &tally)
 {
     const kl_walk &walk = work.walk;
-    Reducer reducers[1];
-    Reducer &reducer = reducers[0];
+    Reducer reducer;
 #pragma unroll 1
     for (long long tile = blockIdx.y; tile < walk.tiles; tile += gridDim.y) {
         const kl_share share = kl_share_of(walk, tile);
         const kl_mask real = kl_real_elements(walk, share);
         kl_inputs inputs;
         kl_compute(work, share, inputs, [&](int bit, const kl_results &results) {
-            reducer.take(bit, real >> bit & 1, results);
+            /* Otherwise the assembler puts off the last load until the first has arrived. */
+            if (bit == 0)
+                __syncwarp();
+            reducer.take(bit, kl_has_bit(real, bit), results);
         });
         reducer.settle(tally, kl_step_end<kl_share>{share, real, walk.count, true});
         if (KL_IS_TILED)
             __syncthreads();
     }
+
+    kl_totals<Reducer, 1> totals = {reducer.total()};
     const kl_team everyone = {0, 31 - __clz(KL_THREADS), 0, (int)threadIdx.x};
-    kl_combine(reducers, everyone, tally, [&] {
-        reducer.write(work, tally, [](const kl_array &output) { return output.origin; });
-    });
+    if (!kl_combine(totals, everyone, tally) || threadIdx.x != 0)
+        return;
+    long long addresses[Reducer::OUTPUTS];
+#pragma unroll
+    for (int n = 0; n < Reducer::OUTPUTS; n++)
+        addresses[n] = kl_output(work, n).origin;
+    Reducer::write(totals.of[0], work, tally, addresses);
+    if (tally.receipt.scratch)
+        kl_send_ticket(tally.receipt);
 }
 
 #define KL_REDUCE_ALL(number, ...)                                                                 \

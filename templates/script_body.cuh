@@ -22,9 +22,6 @@ KL_DEVICE void kl_read_home(const kl_work &work, const kl_share &share, int n)
 
 KL_PART void kl_read_inputs(kl_work work, kl_share share)
 {
-#if KL_HAS_LINES
-    share.is_first = true; /* No input stays in registers from step to step. */
-#endif
 #pragma unroll 1
     for (int n = 0; n < work.uniforms.input_count; n++) {
         const int size = work.arrays.at[n].size;

@@ -2,64 +2,75 @@
 
 template <typename T>
 struct kl_integer_sum {
-    decltype(T() + 0) narrow = 0; /* Only for terms of up to 16 bits. */
-    kl_bits total = 0;
+    typedef kl_bits Total;
+    unsigned narrow = 0; /* Only for terms of up to 16 bits. */
+    Total wide = 0;
 
-    KL_METHOD void add(T value)
+    KL_METHOD void add(bool is_real, T value)
     {
         if (sizeof(T) < 4)
-            narrow += value;
-        else
-            total += value;
+            kl_add_if(is_real, narrow, value);
+        else if (is_real)
+            wide += value;
     }
-    KL_METHOD void flush() { total += narrow, narrow = 0; }
-    KL_METHOD void merge(kl_bits other) { total += other; }
-    KL_METHOD void write(long long address, int) { kl_store(address, 8, total); }
+    KL_METHOD void flush() { wide = total(), narrow = 0; }
+    KL_METHOD Total total() { return wide + (int)narrow; }
+    KL_DEVICE void merge(Total &total, Total other) { total += other; }
+    KL_DEVICE void write(Total total, long long address, int) { kl_store(address, 8, total); }
 };
 
-/* Kahan's compensation keeps a thread's long run as accurate as the tree over the threads. */
+/*
+ * Kahan's compensation keeps a thread's long run as accurate as the tree over the threads: what a
+ * flush rounds away begins the next partial sum.
+ */
 template <typename T>
 struct kl_float_sum {
-    T partial = 0, total = 0, lost = 0;
+    typedef T Total;
+    T partial = 0, flushed = 0;
 
-    KL_METHOD void add(T value) { partial += value; }
-    KL_METHOD void flush() { merge(partial), partial = 0; }
-    KL_METHOD void merge(T other)
+    KL_METHOD void add(bool is_real, T value)
     {
-        const T wanted = other + lost, sum = total + wanted;
-        lost = isfinite(sum) ? wanted - (sum - total) : 0;
-        total = sum;
+        if (is_real)
+            partial += value;
     }
-    KL_METHOD void write(long long address, int)
+    KL_METHOD void flush()
     {
-        kl_store(address, sizeof(T), kl_bits_of(total));
+        const T sum = total();
+        partial = isfinite(sum) ? partial - (sum - flushed) : 0;
+        flushed = sum;
     }
-};
-
-struct kl_exact {
-    kl_bits high, low;
+    KL_METHOD Total total() { return flushed + partial; }
+    KL_DEVICE void merge(Total &total, Total other) { total += other; }
+    KL_DEVICE void write(Total total, long long address, int)
+    {
+        kl_store(address, sizeof total, kl_bits_of(total));
+    }
 };
 
 /* Fixed point is summed exactly, and rounded once. */
 template <typename T>
 struct kl_fixed_sum {
+    struct Total {
+        kl_bits high, low;
+    };
     long long narrow = 0; /* Only for terms of up to 32 bits. */
-    kl_exact total = {};
+    Total wide = {};
 
-    KL_METHOD void add(T value)
+    KL_METHOD void add(bool is_real, T value)
     {
-        if (sizeof(T) < 8)
+        if (is_real && sizeof(T) < 8)
             narrow += value;
-        else
-            merge({value < 0 ? ~0ull : 0, (kl_bits)value});
+        else if (is_real)
+            merge(wide, {value < 0 ? ~0ull : 0, (kl_bits)value});
     }
-    KL_METHOD void flush() { merge({(kl_bits)(narrow >> 63), (kl_bits)narrow}), narrow = 0; }
-    KL_METHOD void merge(kl_exact other)
+    KL_METHOD void flush() { merge(wide, {(kl_bits)(narrow >> 63), (kl_bits)narrow}), narrow = 0; }
+    KL_METHOD Total total() { return flush(), wide; }
+    KL_DEVICE void merge(Total &total, Total other)
     {
         total.low += other.low;
         total.high += other.high + (total.low < other.low);
     }
-    KL_METHOD void write(long long address, int fraction_bits)
+    KL_DEVICE void write(Total total, long long address, int fraction_bits)
     {
         const bool is_negative = (long long)total.high < 0;
         const kl_bits low = is_negative ? -total.low : total.low;
@@ -75,28 +86,24 @@ struct kl_fixed_sum {
 };
 
 /* KL_SUMS(X) gives X(number, sum) for each result. The evaluator's list names `Chosen`. */
+#define KL_ONE_MORE(n, Sum) +1
 #define KL_DECLARE_SUM(n, Sum) Sum sum##n;
-#define KL_DECLARE_TOTAL(n, Sum) decltype(Sum::total) total##n;
-#define KL_ADD(n, Sum) sum##n.add(results.out##n);
+#define KL_DECLARE_TOTAL(n, Sum) typename Sum::Total of##n;
+#define KL_ADD(n, Sum) sum##n.add(is_real, results.out##n);
 #define KL_FLUSH(n, Sum) sum##n.flush();
-#define KL_TOTAL(n, Sum) sum##n.total,
-#define KL_MERGE(n, Sum) sum##n.merge(other.total##n);
-#define KL_WRITE_SUM(n, Sum)                                                                       \
-    sum##n.write(address_of(kl_output(work, n)), kl_output(work, n).format);
+#define KL_TOTAL(n, Sum) sum##n.total(),
+#define KL_MERGE(n, Sum) Sum::merge(total.of##n, other.of##n);
+#define KL_WRITE_SUM(n, Sum) Sum::write(total.of##n, addresses[n], kl_output(work, n).format);
 
 template <typename Chosen = void>
 struct kl_sums {
-    struct totals {
+    enum { OUTPUTS = KL_SUMS(KL_ONE_MORE) };
+    struct Total {
         KL_SUMS(KL_DECLARE_TOTAL)
     };
     KL_SUMS(KL_DECLARE_SUM)
 
-    KL_METHOD void take(int, bool is_real, const kl_results &results)
-    {
-        if (is_real) {
-            KL_SUMS(KL_ADD)
-        }
-    }
+    KL_METHOD void take(int, bool is_real, const kl_results &results) { KL_SUMS(KL_ADD) }
     template <typename Step>
     KL_METHOD void settle(const kl_tally &, const Step &step)
     {
@@ -104,16 +111,11 @@ struct kl_sums {
             KL_SUMS(KL_FLUSH)
         }
     }
-    KL_METHOD totals total()
+    KL_METHOD Total total() { return {KL_SUMS(KL_TOTAL)}; }
+    KL_DEVICE void merge(Total &total, const Total &other){KL_SUMS(KL_MERGE)} KL_DEVICE
+        void write(const Total &total, const kl_work &work, const kl_tally &,
+                   const long long *addresses)
     {
-        KL_SUMS(KL_FLUSH)
-        return {KL_SUMS(KL_TOTAL)};
-    }
-    KL_METHOD void merge(const totals &other) { KL_SUMS(KL_MERGE) }
-    template <typename Address>
-    KL_METHOD void write(const kl_work &work, const kl_tally &, Address address_of)
-    {
-        KL_SUMS(KL_FLUSH)
         KL_SUMS(KL_WRITE_SUM)
     }
 };

@@ -1,174 +1,120 @@
 /*
- * The walk of a reduction along an axis. A thread stays with one bundle of lines and steps down the
- * axis, so it locates each array once, and keeps in registers an input that the axis does not
- * change. Its chunks lie along the axis, or across the lines of the bundle.
+ * The walk of the along and across variants. A thread stays with one bundle of lines and steps down
+ * the axis. Its chunks lie along the axis, or across the lines of the bundle.
  */
 
 typedef struct kl_share {
-    long long line;   /* The bundle's first. */
-    long long index;  /* On the axis, of the first element. */
-    long long spread; /* From one element of a chunk to the next, in lines or along the axis. */
-    int pace;         /* Along the axis, from one chunk to the next. */
-    unsigned lines;   /* A bit for each real line of the bundle. */
-    kl_mask real;
-    bool is_across;
-    bool is_first;
+    kl_bundle bundle;
+    long long index; /* On the axis, of the first element. */
+    int pace;        /* Along the axis, from one chunk to the next. */
+    int spread;      /* From one element of a chunk to the next, in lines or along the axis. */
+    int length;      /* So many of the step's elements of each line lie within the axis. */
 } kl_share;
 
-KL_DEVICE kl_team kl_team_of(const kl_axis &axis, bool is_across)
-{
-    const int lane = threadIdx.x & ((1 << axis.lane_bits) - 1);
-    const int rest = threadIdx.x >> axis.lane_bits;
-    return is_across ? kl_team{axis.lane_bits, 31 - __clz(KL_THREADS), lane, rest}
-                     : kl_team{0, axis.lane_bits, rest, lane};
-}
-
+/* `bit` counts the elements of one line. */
 KL_DEVICE long long kl_position_of(const kl_share &share, unsigned bit)
 {
-    const int in_chunk = share.is_across ? 0 : bit % KL_WIDTH * (int)share.spread;
-    return share.index + (bit / KL_WIDTH * share.pace + in_chunk);
+    return share.index + (KL_IS_ALONG ? bit / KL_WIDTH * share.pace + bit % KL_WIDTH * share.spread
+                                      : bit * share.pace);
 }
 
-/* The teams of the blocks that share blockIdx.x take steps in turn. */
-KL_DEVICE kl_share kl_first_share(const kl_axis &axis, const kl_team &team, bool is_across)
+/* Calls visit(share) for each step. The blocks that share blockIdx.x take steps in turn. */
+template <typename Inputs, typename Visit>
+KL_DEVICE void kl_each_step(const kl_work &work, const kl_team &team, const kl_bundle &bundle,
+                            Inputs &, Visit visit)
 {
-    const int member_bits = team.end_bit - team.first_bit;
-    const long long bundle = (long long)blockIdx.x * (KL_THREADS >> member_bits) + team.number;
-    const int members = 1 << member_bits;
-    kl_share share = {bundle, team.member, 1, members, 1, 0, is_across, true};
-    if (is_across) {
-        const long long row = kl_quotient_of_any(bundle, axis.row_bundles);
-        const long long column =
-            (bundle - row * axis.row_bundles.length) * (axis.is_spread ? 1 : KL_WIDTH);
-        share.line = row * axis.row + column;
-        share.spread = axis.is_spread ? axis.row_bundles.length : 1;
-#pragma unroll
-        for (int j = 1; j < KL_WIDTH; j++)
-            share.lines |= (j * share.spread < axis.row - column) << j;
-    } else {
-        share.index *= axis.is_spread ? 1 : KL_WIDTH;
-        share.spread = axis.is_spread ? members : 1;
-        share.pace *= KL_WIDTH;
+    const kl_axis &axis = work.walk.axis;
+    const int pace_bits = team.end_bit - team.first_bit + (KL_IS_ALONG ? 31 - __clz(KL_WIDTH) : 0);
+    const int pace = 1 << pace_bits, reach = pace * KL_UNROLL;
+    const int start = KL_IS_ALONG ? kl_chunk_start(axis, team.member, KL_WIDTH) : team.member;
+    kl_share share = {bundle, blockIdx.y * reach + start, pace, 1 << axis.spread_bits};
+    if (!bundle.lines)
+        return;
+#pragma unroll 1
+    for (; share.index < axis.length; share.index += gridDim.y * reach) {
+        const int left = min(axis.length - share.index, (long long)reach);
+        share.length = KL_IS_ALONG ? (left >> pace_bits) * KL_WIDTH +
+                                         kl_chunk_length(axis, left & (pace - 1), KL_WIDTH)
+                                   : (left + pace - 1) >> pace_bits;
+        visit(share);
     }
-    share.index += (long long)blockIdx.y * (share.pace * KL_UNROLL);
-    if (bundle >= axis.bundles) {
-        share.lines = 0;
-        share.index = axis.length;
-    }
-    return share;
 }
 
-KL_DEVICE void kl_step(kl_share &share)
+/* Whether the window around a real element stays within the array. Low halves only err toward no.
+ */
+template <int BYTES>
+KL_DEVICE bool kl_has_room(const kl_array &array, unsigned address)
 {
-    share.index += gridDim.y * (share.pace * KL_UNROLL);
-    share.is_first = false;
+    enum { UNIT = kl_window<BYTES>::UNIT };
+    return (address - array.low >= UNIT) & (array.high - address >= BYTES + UNIT);
 }
 
-/* Finds the real elements of this step, and says whether there are any. */
-KL_DEVICE bool kl_arrive(const kl_axis &axis, kl_share &share)
-{
-    const long long left = axis.length - share.index;
-    share.real = kl_first_bits(KL_UNROLL * KL_WIDTH);
-    if (left < KL_UNROLL * share.pace) {
-        if (left <= 0)
-            return false;
-        const int pace_bits = __ffs(share.pace) - 1;
-        const int rest = (int)left & (share.pace - 1);
-        const int spread = (int)share.spread;
-        const int begun = share.is_across
-                              ? (rest > 0) * KL_WIDTH
-                              : min((rest + spread - 1) >> (__ffs(spread) - 1), KL_WIDTH);
-        share.real = kl_first_bits(((int)left >> pace_bits) * KL_WIDTH + begun);
-    }
-    if (share.is_across)
-        share.real &= share.lines * (kl_first_bits(KL_UNROLL * KL_WIDTH) / kl_first_bits(KL_WIDTH));
-    return true;
-}
-
-KL_DEVICE bool kl_is_steady(const kl_walk &walk, const kl_share &share)
-{
-    return walk.axis.is_steady && !share.is_first &&
-           share.real == kl_first_bits(KL_UNROLL * KL_WIDTH);
-}
-
-/* A steady step needs no branch, which matters where arithmetic and not memory sets the speed. */
+/* For elements that are apart, or at an end of the array. */
 template <int SIZE, kl_kind KIND>
-KL_DEVICE void kl_read_steady(kl_chunks<SIZE, KIND> &chunks, const kl_array &array,
-                              const kl_share &share)
+KL_DEVICE void kl_gather(kl_chunks<SIZE, KIND> &chunks, const kl_array &array,
+                         const kl_share &share, long long first, long long pace, long long apart)
 {
-    const int stride = (int)array.jumps[KL_AXIS_STRIDE];
+    kl_mask unread = kl_first_bits(share.length * KL_LINES);
+    if (KL_IS_ACROSS)
+        unread &= kl_first_bits(share.bundle.lines) *
+                  (kl_first_bits(KL_STEP_BITS) / kl_first_bits(KL_WIDTH));
+    if (SIZE > 1 && KIND != KL_INDEX && array.access == KL_ACCESS_UNALIGNED) {
+#pragma unroll 1
+        for (; unread; unread &= unread - 1) {
+            const unsigned bit = __ffsll(unread) - 1;
+            const long long address = first + bit / KL_WIDTH * pace + bit % KL_WIDTH * apart;
+            kl_put_anywhere(chunks, bit, kl_read_bytes<SIZE>(kl_global(address)));
+        }
+        return;
+    }
 #pragma unroll
-    for (int u = 0; u < KL_UNROLL; u++) {
-        const long long address =
-            chunks.origin + (long long)((int)share.index + u * share.pace) * stride;
-        if constexpr (KIND == KL_INDEX) {
+    for (int u = 0; u < KL_UNROLL; u++, first += pace) {
+        long long address = first;
 #pragma unroll
-            for (int j = 0; j < KL_WIDTH; j++)
-                kl_put<SIZE>(chunks.at[u].words, j,
-                             address + j * (share.is_across ? array.step : stride));
-        } else if (stride) {
-            kl_read_aligned<SIZE * KL_WIDTH>(chunks.at[u].words, kl_global(address));
+        for (int j = 0; j < KL_WIDTH; j++, address += apart) {
+            const bool is_read = KIND == KL_INDEX || kl_has_bit(unread, u * KL_WIDTH + j);
+            kl_put<SIZE>(chunks.at[u].words, j, is_read ? kl_element_at<SIZE, KIND>(address) : 0);
         }
     }
 }
 
+/* A dense chunk is read whole even if only its start is real, so the ends of lines cost nothing. */
 template <int SIZE, kl_kind KIND>
 KL_DEVICE void kl_read_start(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk,
                              const kl_array &array, const kl_share &share)
 {
-    enum { BYTES = SIZE * KL_WIDTH, ALL = (1 << KL_WIDTH) - 1 };
+    enum { BYTES = SIZE * KL_WIDTH, UNIT = kl_window<BYTES>::UNIT };
     const long long stride = array.jumps[KL_AXIS_STRIDE];
-    if (share.is_first)
-        chunks.origin = kl_locate(walk, array, share.line).address;
-    else if (!stride)
-        return;
+    const long long pace = share.pace * stride;
+    const long long apart = share.spread * (KL_IS_ALONG ? stride : array.step);
+    long long address = kl_locate(walk, array, share.bundle.line).address + share.index * stride;
+    const unsigned last_chunk = (share.length - 1u) / (KL_WIDTH / KL_LINES);
+    const unsigned last = address + last_chunk * pace;
+    chunks.pending = 0;
+    if (KIND == KL_INDEX ||
+        !((apart == SIZE) & kl_has_room<BYTES>(array, address) & kl_has_room<BYTES>(array, last)))
+        return kl_gather(chunks, array, share, address, pace, apart);
 
-    const long long first = chunks.origin + share.index * stride;
-    const long long apart = share.spread * (share.is_across ? array.step : stride);
-    unsigned shifts = 0;
-    kl_mask unread = share.real;
-    if (KIND != KL_INDEX && apart == SIZE) {
+    /* The first chunk's misalignment, and above it what each further chunk adds. */
+    chunks.pending = (unsigned)address % UNIT | (unsigned)pace % UNIT << 8;
 #pragma unroll
-        for (int u = 0; u < KL_UNROLL; u++) {
-            const long long address = first + u * share.pace * stride;
-            const unsigned shift = kl_misalignment<BYTES>((const char *)address);
-            if ((unread >> u * KL_WIDTH & ALL) == ALL &&
-                (!shift || kl_has_margins<BYTES>(array, address))) {
-                kl_window_read(chunks.at[u], kl_global(address), shift);
-                shifts |= shift << u * 8;
-                unread ^= (kl_mask)ALL << u * KL_WIDTH;
-            }
-        }
-    }
-    if (unread && SIZE > 1 && array.access == KL_ACCESS_UNALIGNED) {
-#pragma unroll 1
-        for (; unread; unread &= unread - 1) {
-            const int bit = __ffsll(unread) - 1;
-            const kl_bits bits = kl_read_bytes<SIZE>(
-                kl_global(first + bit / KL_WIDTH * share.pace * stride + bit % KL_WIDTH * apart));
-            kl_put_anywhere(chunks, bit, bits);
-        }
-    }
-#pragma unroll
-    for (int u = 0; u < KL_UNROLL; u++) {
-        if (!(unread >> u * KL_WIDTH & ALL))
-            continue;
-        long long address = first + u * share.pace * stride;
-#pragma unroll
-        for (int j = 0; j < KL_WIDTH; j++, address += apart) {
-            const bool is_real = unread >> (u * KL_WIDTH + j) & 1;
-            kl_put<SIZE>(chunks.at[u].words, j, is_real ? kl_element_at<SIZE, KIND>(address) : 0);
-        }
-    }
-    if (shifts) {
-#pragma unroll
-        for (int u = 0; u < KL_UNROLL; u++)
-            kl_window_slide<1>(chunks.at[u], shifts >> u * 8);
+    for (int u = 0; u < KL_UNROLL; u++, address += pace) {
+        const char *aligned = kl_global(address & -UNIT);
+        const bool is_real = u <= last_chunk;
+        if (is_real)
+            kl_read_aligned<BYTES>(chunks.at[u].words, aligned);
+        if (is_real & (address % UNIT != 0))
+            kl_read_aligned<UNIT>(chunks.at[u].words + BYTES / 4, aligned + BYTES);
     }
 }
 
 template <int SIZE, kl_kind KIND>
-KL_DEVICE void kl_read_finish(kl_chunks<SIZE, KIND> &, const kl_walk &, const kl_array &,
+KL_DEVICE void kl_read_finish(kl_chunks<SIZE, KIND> &chunks, const kl_walk &, const kl_array &,
                               const kl_share &)
 {
+    if (!chunks.pending)
+        return;
+#pragma unroll
+    for (int u = 0; u < KL_UNROLL; u++)
+        kl_window_slide<1>(chunks.at[u], chunks.pending + u * (chunks.pending >> 8));
 }

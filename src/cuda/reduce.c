@@ -38,13 +38,14 @@ static bool may_evaluate(const reducing *r)
 /* No less than the size of a reducer's total. */
 static int64_t total_bytes(const reducing *r)
 {
-    int64_t bytes = 0;
-    for (int32_t i = 0; i < r->output_count; i++) {
-        const bool has_two_words = r->reduction->reducer == KL_REDUCER_GREATEST ||
-                                   kl_is_fixed(r->job->program->results[i].declared);
-        bytes += has_two_words ? 16 : 8;
-    }
-    return kl_max(bytes, 8);
+    const kl_reducer reducer = r->reduction->reducer;
+    if (reducer != KL_REDUCER_SUM)
+        return reducer == KL_REDUCER_GREATEST ? 16 : 8;
+    int64_t widest = 4;
+    for (int32_t i = 0; i < r->output_count; i++)
+        widest = kl_max(widest,
+                        kl_is_fixed(r->job->program->results[i].declared) ? 16 : output_size(r, i));
+    return widest * r->output_count;
 }
 
 static kernlet_status arrange(reducing *r, kl_grid *grid, kernlet_error *error)

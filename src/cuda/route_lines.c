@@ -1,6 +1,6 @@
 /*
- * Routes for reductions along an axis. Only `is_steady` depends on addresses, and it changes no
- * order of terms, so a floating sum has the same bits wherever its arrays lie.
+ * Routes for reductions along an axis. Nothing here depends on an address, so a floating sum has
+ * the same bits wherever its arrays lie.
  */
 #include "base/util.h"
 #include "cuda/describe.h"
@@ -14,13 +14,27 @@ enum {
     LINE_LANES = 8,  /* So many chunks fill a cache line. */
     TEAM_STEPS = 8,  /* A team grows while each member keeps this many steps. */
     SPLIT_STEPS = 4, /* And the axis is split among blocks while each keeps this many. */
-    MERGES = 32,     /* That a member of the last block makes, one after another. */
-    WAVES = 8        /* With this many blocks for each that fits, the last wave matters little. */
+    TURN_STEPS = 8,  /* A block with fewer steps than these takes several groups in turn. */
+    MERGES = 16,     /* That a member of the last block makes, one after another. */
+    WAVES = 4,       /* With this many blocks for each that fits, the last wave matters little. */
+    FILL = 85,       /* The percentage of its waves that a launch should fill. */
+    FEWEST_PAIRED = 16, /* Lines in a row, and elements in a line, that repay staging. */
+    LONGEST_STRETCH = 1024,
+    STAGE_BYTES = 16 << 10
 };
 
-static int64_t power_of_two_below(int64_t value)
+static int32_t bits_below(int64_t value)
 {
-    return value < 1 ? 1 : INT64_C(1) << (63 - __builtin_clzll((uint64_t)value));
+    return value < 1 ? 0 : 63 - __builtin_clzll((uint64_t)value);
+}
+
+static int64_t power_of_two_below(int64_t value) { return INT64_C(1) << bits_below(value); }
+static int64_t power_of_two_above(int64_t value) { return power_of_two_below(2 * value - 1); }
+
+static bool varies_both_ways(const kl_plan *plan, const kl_view *view)
+{
+    return view->strides[plan->rank - 1] != 0 &&
+           (plan->lines == 1 || view->strides[plan->rank - 2] != 0);
 }
 
 /* The input with the widest elements among those that vary both along the axis and between lines.
@@ -28,13 +42,10 @@ static int64_t power_of_two_below(int64_t value)
 static const kl_view *leader_of(const kl_plan *plan)
 {
     const kl_view *leader = NULL;
-    for (int32_t i = 0; i < plan->view_count; i++) {
-        const kl_view *view = &plan->views[i];
-        const bool spans_lines = plan->lines == 1 || view->strides[plan->rank - 2] != 0;
-        if (view->role == KL_ROLE_INPUT && view->strides[plan->rank - 1] != 0 && spans_lines &&
+    for (const kl_view *view = plan->views; view < plan->views + plan->view_count; view++)
+        if (view->role == KL_ROLE_INPUT && varies_both_ways(plan, view) &&
             (!leader || view->element_size > leader->element_size))
             leader = view;
-    }
     return leader;
 }
 
@@ -44,109 +55,158 @@ static bool do_lines_interleave(const kl_plan *plan, const kl_view *leader)
            llabs(leader->strides[plan->rank - 2]) < llabs(leader->strides[plan->rank - 1]);
 }
 
-/* `width` is that of the across variant, or 0 if it is not to be had. */
-static bool goes_across(const kl_plan *plan, const kl_view *leader, int32_t width)
+static bool goes_in_pairs(const kl_plan *plan)
 {
+    for (int32_t i = 0; i < plan->view_count; i++)
+        if (varies_both_ways(plan, &plan->views[i]))
+            return false;
+    return kl_min(plan->extents[plan->rank - 1], plan->extents[plan->rank - 2]) >= FEWEST_PAIRED;
+}
+
+static bool goes_across(const kl_plan *plan, int32_t width)
+{
+    const kl_view *leader = leader_of(plan);
     const int64_t length = plan->extents[plan->rank - 1];
-    const int64_t row = plan->extents[plan->rank - 2];
-    if (width == 0 || (row < width && length > SHORT_AXIS))
+    if (plan->extents[plan->rank - 2] * 2 <= width && length > SHORT_AXIS)
         return false;
     if (!leader)
         return length <= SHORT_AXIS;
     return do_lines_interleave(plan, leader) || length < kl_max(8, 16 / leader->element_size);
 }
 
-static bool is_steady(const kl_plan *plan, const kl_view *view, bool is_across, int32_t width)
-{
-    const int32_t axis = plan->rank - 1;
-    const int32_t in_chunk = axis - is_across;
-    if (llabs(view->strides[axis]) > INT32_MAX)
-        return false;
-    if (view->role != KL_ROLE_INPUT || view->strides[axis] == 0)
-        return true;
-    int64_t offsets = view->origin;
-    for (int32_t k = 0; k <= axis; k++)
-        offsets |= k == in_chunk ? 0 : view->strides[k];
-    return view->strides[in_chunk] == view->element_size &&
-           offsets % kl_min((int64_t)width * view->element_size, 16) == 0;
-}
-
 void kl_route_lines(const kl_plan *plan, const kl_geometry geometries[KL_VARIANT_COUNT],
                     kl_route *route)
 {
-    const kl_view *leader = leader_of(plan);
-    const bool is_across = goes_across(plan, leader, geometries[KL_VARIANT_ACROSS].width);
-    route->variant = is_across ? KL_VARIANT_ACROSS : KL_VARIANT_ALONG;
-    const int32_t width = geometries[route->variant].width;
-    kl_describe_plan(plan, width, &route->walk, route->arrays);
-
-    kl_axis *axis = &route->walk.axis;
-    *axis = (kl_axis){.length = plan->extents[plan->rank - 1],
-                      .bundles = plan->lines,
-                      .row = plan->extents[plan->rank - 2]};
-    axis->is_spread = leader && leader->strides[plan->rank - 1 - is_across] != leader->element_size;
-    if (is_across) {
-        axis->row_bundles = kl_period_of(kl_divide_up(axis->row, width));
-        axis->bundles = plan->lines / axis->row * axis->row_bundles.length;
-        axis->is_spread |= axis->length <= SHORT_AXIS && axis->row >= (int64_t)WARP * width;
-    }
-    axis->is_steady = !axis->is_spread && axis->length <= INT32_MAX;
-    for (int32_t i = 0; i < plan->view_count; i++)
-        axis->is_steady &= is_steady(plan, &plan->views[i], is_across, width);
+    const kl_geometry *across = &geometries[KL_VARIANT_ACROSS];
+    route->variant = KL_VARIANT_ALONG;
+    if (geometries[KL_VARIANT_PAIRS].threads && goes_in_pairs(plan))
+        route->variant = KL_VARIANT_PAIRS;
+    else if (across->threads && goes_across(plan, across->width))
+        route->variant = KL_VARIANT_ACROSS;
+    kl_describe_plan(plan, geometries[route->variant].width, &route->walk, route->arrays);
+    route->walk.axis = (kl_axis){.length = plan->extents[plan->rank - 1],
+                                 .bundles = plan->lines,
+                                 .row = plan->extents[plan->rank - 2]};
+    /* The same for every call, because the number of resident blocks is asked only once. */
+    route->shared_bytes = route->variant == KL_VARIANT_PAIRS ? STAGE_BYTES : 0;
 }
 
-/* `steps` is how many a team of one would take. */
-static int64_t members_along(const kl_plan *plan, const kl_axis *axis, int64_t threads,
-                             int64_t steps, int64_t resident)
+/* How a launch divides its work. */
+typedef struct division {
+    const kl_plan *plan;
+    const kl_geometry *geometry;
+    int64_t resident;
+    kl_route *route;
+    int64_t teams;
+    int64_t steps;       /* That a block takes down the whole axis. */
+    int64_t least_steps; /* That repay a block of their own. */
+} division;
+
+static void bundle_rows(const kl_plan *plan, kl_axis *axis, int64_t row_bundles)
 {
-    const int64_t most = kl_min(power_of_two_below(steps), threads);
-    /* Lines that interleave, or that read the same inputs, share a block and so its cache. */
-    const kl_view *leader = leader_of(plan);
-    if (do_lines_interleave(plan, leader))
-        return kl_min(most, power_of_two_below(threads / axis->row));
-    int64_t members = LINE_LANES;
-    if (leader)
-        members = kl_max(power_of_two_below(steps / TEAM_STEPS), WARP);
-    while (members < most && axis->bundles < resident * threads / members)
+    axis->row_bundles = kl_period_of(row_bundles);
+    axis->bundles = plan->lines / axis->row * row_bundles;
+}
+
+static void divide_along(division *d, kl_axis *axis)
+{
+    const kl_view *leader = leader_of(d->plan);
+    const int64_t threads = d->geometry->threads;
+    const int64_t steps = kl_divide_up(axis->length, d->geometry->unroll * d->geometry->width);
+    const int64_t most = kl_min(power_of_two_above(steps), threads);
+    int64_t members = kl_max(power_of_two_below(steps / TEAM_STEPS), WARP);
+    while (members < most && axis->bundles < d->resident * threads / members)
         members *= 2;
-    return kl_min(members, most);
+    /* Lines that interleave share a block, and so its cache. */
+    if (do_lines_interleave(d->plan, leader))
+        members = power_of_two_below(threads / axis->row);
+    members = kl_min(members, most);
+
+    axis->lane_bits = (unsigned char)bits_below(members);
+    if (leader && leader->strides[d->plan->rank - 1] != leader->element_size)
+        axis->spread_bits = axis->lane_bits;
+    d->teams = threads / members;
+    d->steps = kl_divide_up(steps, members);
 }
 
-static int64_t members_across(const kl_axis *axis, int64_t threads, int64_t steps, int64_t resident)
+static void divide_across(division *d, kl_axis *axis)
 {
-    const int64_t most = kl_min(power_of_two_below(steps), threads);
-    int64_t members = 1;
-    for (; members < most; members *= 2) {
-        const int64_t teams = threads / members;
-        const int64_t blocks = kl_divide_up(axis->bundles, teams);
-        const int64_t fewest_teams = blocks < LINE_LANES ? LINE_LANES : WARP;
-        if (teams / 2 < axis->bundles && (teams <= fewest_teams || blocks >= resident * WAVES))
+    const kl_view *leader = leader_of(d->plan);
+    const int64_t threads = d->geometry->threads;
+    const int64_t width = d->geometry->width;
+    if (axis->length <= SHORT_AXIS ||
+        (leader && leader->strides[d->plan->rank - 2] != leader->element_size))
+        axis->spread_bits = (unsigned char)bits_below(kl_min(axis->row / width / 4, WARP));
+    const int64_t spread = 1 << axis->spread_bits;
+    bundle_rows(d->plan, axis, kl_divide_up(axis->row, spread * width) * spread);
+
+    const int64_t steps = kl_divide_up(axis->length, d->geometry->unroll);
+    for (d->teams = threads; d->teams > 1 && 2 * threads / d->teams <= steps; d->teams /= 2) {
+        const int64_t groups = kl_divide_up(axis->bundles, d->teams);
+        const int64_t fewest = groups < LINE_LANES ? LINE_LANES : WARP;
+        if (d->teams / 2 < axis->bundles && (d->teams <= fewest || groups >= d->resident * WAVES))
             break;
     }
-    return members;
+    axis->lane_bits = (unsigned char)bits_below(d->teams);
+    d->steps = kl_divide_up(steps, threads / d->teams);
+}
+
+static void divide_pairs(division *d, kl_axis *axis)
+{
+    const kl_plan *plan = d->plan;
+    const int64_t threads = d->geometry->threads;
+    d->teams = kl_min(power_of_two_above(kl_max(axis->row, WARP)), threads);
+    while (d->teams > 2 * WARP && plan->lines / d->teams < d->resident)
+        d->teams /= 2;
+    axis->lane_bits = (unsigned char)bits_below(d->teams);
+    bundle_rows(plan, axis, kl_divide_up(axis->row, d->teams) * d->teams);
+
+    const int32_t step = d->geometry->width * d->geometry->unroll;
+    for (int32_t i = 0; i < plan->view_count; i++) {
+        kl_array *array = &d->route->arrays[i];
+        const bool is_staged = array->jumps[KL_AXIS_STRIDE] != 0;
+        array->stage = is_staged ? (unsigned short)axis->record_bytes : KL_HELD;
+        axis->record_bytes += (unsigned)(is_staged * step * plan->views[i].element_size);
+    }
+    const int64_t records = power_of_two_below(STAGE_BYTES / kl_max(axis->record_bytes, 1));
+    axis->stretch = (unsigned)kl_min(records * step, LONGEST_STRETCH);
+    d->steps = kl_divide_up(axis->length, axis->stretch);
+    d->least_steps = 1;
+}
+
+/* The fewest blocks for each group with which no last wave leaves much of the card idle. */
+static int64_t splits_for(int64_t groups, int64_t resident, int64_t most)
+{
+    int64_t splits = kl_max(resident / groups, 1);
+    while (splits < most &&
+           groups * splits * 100 < kl_divide_up(groups * splits, resident) * resident * FILL)
+        splits++;
+    return kl_max(kl_min(splits, most), 1);
 }
 
 kl_grid kl_route_teams(const kl_plan *plan, const kl_geometry *geometry, int64_t resident,
                        int64_t total_bytes, kl_route *route)
 {
     kl_axis *axis = &route->walk.axis;
-    const bool is_across = route->variant == KL_VARIANT_ACROSS;
-    const int64_t threads = geometry->threads;
-    const int64_t steps = axis->length / geometry->unroll / (is_across ? 1 : geometry->width);
-    const int64_t members = is_across ? members_across(axis, threads, steps, resident)
-                                      : members_along(plan, axis, threads, steps, resident);
-    const int64_t teams = threads / members;
-    axis->lane_bits = (unsigned char)__builtin_ctzll((uint64_t)(is_across ? teams : members));
+    division d = {plan, geometry, resident, route, .least_steps = SPLIT_STEPS};
+    if (route->variant == KL_VARIANT_ALONG)
+        divide_along(&d, axis);
+    else if (route->variant == KL_VARIANT_ACROSS)
+        divide_across(&d, axis);
+    else
+        divide_pairs(&d, axis);
 
-    const int64_t groups = kl_divide_up(axis->bundles, teams);
-    if (groups > KL_COUNTERS)
-        return (kl_grid){groups, 1};
-    const int64_t split_bytes = groups * teams * (is_across ? geometry->width : 1) * total_bytes;
-    int64_t splits = kl_min(resident * WAVES / groups, steps / members / SPLIT_STEPS);
-    splits = kl_min(splits, members * MERGES);
-    splits = kl_min(splits, (int64_t)sizeof((kl_pinboard *)NULL)->partials / split_bytes);
-    /* Whole waves, so that no last one runs with most of the card idle. */
-    if (groups * splits > resident)
-        splits = groups * splits / resident * resident / groups;
-    return (kl_grid){groups, kl_max(splits, 1)};
+    const int64_t groups = kl_divide_up(axis->bundles, d.teams);
+    route->walk.tiles = groups;
+    const int64_t lines = d.teams * (route->variant == KL_VARIANT_ACROSS ? geometry->width : 1);
+    const int64_t room = (int64_t)sizeof((kl_pinboard *)NULL)->partials / (lines * total_bytes);
+    int64_t most = kl_min(d.steps / d.least_steps, geometry->threads / d.teams * MERGES);
+    most = groups > KL_COUNTERS ? 1 : kl_min(most, room / groups);
+    const int64_t splits = splits_for(groups, resident, most);
+    /* A block that would end after a few steps takes several groups in turn. */
+    const int64_t turns = kl_min(TURN_STEPS / kl_max(d.steps, 1), groups / (resident * WAVES));
+    kl_grid grid = {splits > 1 || turns < 1 || groups > INT32_MAX ? groups
+                                                                  : kl_divide_up(groups, turns),
+                    splits};
+    return grid;
 }

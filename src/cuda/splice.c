@@ -15,12 +15,13 @@ static const texts walks[KL_VARIANT_COUNT] = {
                           kl_template_tiling, kl_template_walk_rows},
     [KL_VARIANT_GENERAL] = {kl_template_place, kl_template_strided, kl_template_share,
                             kl_template_walk_general},
-    [KL_VARIANT_ALONG] = {kl_template_place, kl_template_strided, kl_template_walk_lines},
-    [KL_VARIANT_ACROSS] = {kl_template_place, kl_template_strided, kl_template_walk_lines},
+    [KL_VARIANT_ALONG] = {"enum { KL_IS_ALONG = 1, KL_IS_ACROSS = 0 };\n", kl_template_place,
+                          kl_template_strided, kl_template_bundles, kl_template_walk_lines},
+    [KL_VARIANT_ACROSS] = {"enum { KL_IS_ALONG = 0, KL_IS_ACROSS = 1 };\n", kl_template_place,
+                           kl_template_strided, kl_template_bundles, kl_template_walk_lines},
+    [KL_VARIANT_PAIRS] = {"enum { KL_IS_ALONG = 0, KL_IS_ACROSS = 0 };\n", kl_template_place,
+                          kl_template_strided, kl_template_bundles, kl_template_walk_pairs},
 };
-
-static const char along[] = "KL_AXIS_KERNEL(kernlet_along, false)\n";
-static const char across[] = "KL_AXIS_KERNEL(kernlet_across, true)\n";
 
 static const struct {
     const char *name;
@@ -31,10 +32,8 @@ static const struct {
     [KL_ENTRY_SELECT] = {"kernlet_select", {kl_template_receipt, kl_template_select}},
     [KL_ENTRY_REDUCE] = {"kernlet_reduce",
                          {kl_template_receipt, kl_template_combine, kl_template_reduce}},
-    [KL_ENTRY_ALONG] = {"kernlet_along",
-                        {kl_template_receipt, kl_template_combine, kl_template_axis, along}},
-    [KL_ENTRY_ACROSS] = {"kernlet_across",
-                         {kl_template_receipt, kl_template_combine, kl_template_axis, across}},
+    [KL_ENTRY_AXIS] = {"kernlet_axis",
+                       {kl_template_receipt, kl_template_combine, kl_template_axis}},
 };
 
 static const texts reducers[KL_FAMILY_COUNT] = {
@@ -47,8 +46,8 @@ static const texts reducers[KL_FAMILY_COUNT] = {
 
 kl_entry_point kl_entry_point_of(kl_family family, kl_variant variant)
 {
-    if (variant == KL_VARIANT_ALONG || variant == KL_VARIANT_ACROSS)
-        return variant == KL_VARIANT_ALONG ? KL_ENTRY_ALONG : KL_ENTRY_ACROSS;
+    if (variant >= KL_VARIANT_ALONG)
+        return KL_ENTRY_AXIS;
     if (family == KL_FAMILY_MAP || family == KL_FAMILY_SEARCH)
         return family == KL_FAMILY_MAP ? KL_ENTRY_MAP : KL_ENTRY_FIND;
     return family == KL_FAMILY_SELECT ? KL_ENTRY_SELECT : KL_ENTRY_REDUCE;
@@ -105,9 +104,7 @@ void kl_splice_kernel(const kl_program *program, kl_family family, kl_variant va
     const kl_entry_point entry = kl_entry_point_of(family, variant);
     put_geometry(source, variant, &geometry);
     kl_buffer_print(source,
-                    "#define KL_THREADS KL_MAX_THREADS\n#define KL_HAS_LINES %d\n"
-                    "#define KL_BODY static __device__ %s\n",
-                    entry == KL_ENTRY_ALONG || entry == KL_ENTRY_ACROSS,
+                    "#define KL_THREADS KL_MAX_THREADS\n#define KL_BODY static __device__ %s\n",
                     geometry.is_inlined ? "__forceinline__" : "__noinline__");
     kl_emit_lists(program, family, source);
     put_operations(program, family, source);
@@ -121,8 +118,7 @@ void kl_splice_kernel(const kl_program *program, kl_family family, kl_variant va
 
 static void open_evaluator_part(kl_buffer *source, kl_variant variant)
 {
-    kl_buffer_print(source, "#undef KL_HAS_LINES\n#define KL_HAS_LINES %d\nnamespace %s {\n",
-                    variant == KL_VARIANT_ALONG, kl_variant_names[variant]);
+    kl_buffer_print(source, "namespace %s {\n", kl_variant_names[variant]);
     put_all(source, walks[variant]);
     put_all(source, (texts){kl_template_script_body, kl_template_hits, kl_template_matches,
                             kl_template_sums, kl_template_greatest});
@@ -149,6 +145,6 @@ void kl_splice_evaluator(kl_buffer *source)
     put_all(source, (texts){kl_template_find, kl_template_select, kl_template_script_map, "}\n"});
 
     open_evaluator_part(source, KL_VARIANT_ALONG);
-    put_all(source, entry_points[KL_ENTRY_ALONG].templates);
+    put_all(source, entry_points[KL_ENTRY_AXIS].templates);
     put_all(source, (texts){"}\n", kl_template_evaluator});
 }

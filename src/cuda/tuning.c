@@ -12,12 +12,13 @@ typedef struct variant_tuning {
 /* clang-format off */
 #define REDUCTION                                                                                  \
     {                                                                                              \
-        [KL_VARIANT_FLAT]    = {256, 1, 64, 4},                                                    \
+        [KL_VARIANT_FLAT]    = {256, 4, 64, 4},                                                    \
         [KL_VARIANT_ROWS]    = {256, 3, 64, 4},                                                    \
         [KL_VARIANT_TILED]   = {256, 3, 64, 4},                                                    \
         [KL_VARIANT_GENERAL] = {256, 1, 32, 4},                                                    \
-        [KL_VARIANT_ALONG]   = {256, 2, 160, 4},                                                   \
-        [KL_VARIANT_ACROSS]  = {256, 2, 64, 4},                                                    \
+        [KL_VARIANT_ALONG]   = {256, 3, 64, 4},                                                    \
+        [KL_VARIANT_ACROSS]  = {256, 3, 64, 8},                                                    \
+        [KL_VARIANT_PAIRS]   = {256, 2, 160, 4},                                                   \
     }
 
 static const variant_tuning variant_tunings[KL_FAMILY_COUNT][KL_VARIANT_COUNT] = {
@@ -42,6 +43,7 @@ static const variant_tuning variant_tunings[KL_FAMILY_COUNT][KL_VARIANT_COUNT] =
 const char *const kl_variant_names[KL_VARIANT_COUNT] = {
     [KL_VARIANT_FLAT] = "flat",       [KL_VARIANT_ROWS] = "rows",   [KL_VARIANT_TILED] = "tiled",
     [KL_VARIANT_GENERAL] = "general", [KL_VARIANT_ALONG] = "along", [KL_VARIANT_ACROSS] = "across",
+    [KL_VARIANT_PAIRS] = "pairs",
 };
 
 bool kl_has_variant(kl_family family, kl_variant variant)

@@ -23,7 +23,8 @@ typedef enum kl_variant {
     KL_VARIANT_TILED,   /* The same, with transposed inputs staged in shared memory. */
     KL_VARIANT_GENERAL, /* Element by element, at any byte address. */
     KL_VARIANT_ALONG,   /* A reduction along an axis, with chunks that lie along it, */
-    KL_VARIANT_ACROSS,  /* or across the lines. */
+    KL_VARIANT_ACROSS,  /* or across the lines, */
+    KL_VARIANT_PAIRS,   /* or whose inputs each vary only along the axis or only between lines. */
     KL_VARIANT_COUNT
 } kl_variant;
 
