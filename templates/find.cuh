@@ -44,6 +44,8 @@ KL_DEVICE kl_bits kl_block_best(kl_bits best)
     return best;
 }
 
+enum { KL_ONE_HIT = 1 << 16 };
+
 /* The last block to finish reports, and leaves the scratch ready for another launch. */
 KL_DEVICE void kl_report(const kl_walk &walk, const kl_quest &quest, kl_bits best)
 {
@@ -57,28 +59,30 @@ KL_DEVICE void kl_report(const kl_walk &walk, const kl_quest &quest, kl_bits bes
         atomicMax(&scratch->best, best);
         __threadfence();
     }
-    if (atomicInc(&scratch->finished, gridDim.x - 1) != gridDim.x - 1)
+    /* The count says whether any block had a hit, which can spare the last a trip to memory. */
+    const unsigned own = 1 + (best ? KL_ONE_HIT : 0);
+    const unsigned finished = atomicAdd(&scratch->finished, own) + own;
+    if (finished % KL_ONE_HIT != gridDim.x)
         return;
-    __threadfence();
-    scratch->turns = scratch->needless = 0;
-    best = atomicExch(&scratch->best, 0);
-    if (quest.answer) {
-        *quest.answer = kl_answer(quest.question.report, quest.question.backward, walk.count, best);
+    if (finished - own >= KL_ONE_HIT) {
         __threadfence();
-        mailbox->ticket = quest.receipt.ticket;
-    } else {
-        mailbox->words[0] = best + 1;
+        best = *(volatile kl_bits *)&scratch->best;
     }
+    if (quest.answer)
+        *quest.answer = kl_answer(quest.question.report, quest.question.backward, walk.count, best);
+    else
+        mailbox->words[0] = best + 1;
+    scratch->needless = scratch->turns = scratch->best = scratch->finished = 0;
+    __threadfence();
+    mailbox->ticket = quest.receipt.ticket;
 }
 
 /* For thread 0: the block's next turn, or one past the last if it is needless. */
-KL_DEVICE long long kl_next_turn(const kl_walk &walk, const kl_quest &quest, long long turn)
+KL_DEVICE long long kl_next_turn(const kl_walk &walk, const kl_quest &quest)
 {
     kl_scratch *scratch = quest.receipt.scratch;
-    if (!scratch)
-        return turn + gridDim.x;
     const long long horizon = walk.tiles - *(volatile kl_bits *)&scratch->needless;
-    turn = quest.scouts + atomicAdd(&scratch->turns, 1ull);
+    const long long turn = quest.scouts + atomicAdd(&scratch->turns, 1ull);
     return turn < horizon ? turn : walk.tiles;
 }
 
@@ -113,7 +117,7 @@ KL_KERNEL kernlet_find(KL_WORK, KL_ARGUMENT(kl_quest) quest)
         if (quest.scouts >= horizon || (has_hit && !KL_IS_TILED))
             break;
         if (threadIdx.x == 0)
-            next_turn = kl_next_turn(walk, quest, turn);
+            next_turn = kl_next_turn(walk, quest);
         __syncthreads();
     }
     if (has_hit)

@@ -137,9 +137,9 @@ typedef struct kl_question {
     unsigned char backward;
 } kl_question;
 
-/* For the host, a search mails rank + 1 once nothing more is read, and no ticket. */
+/* For the host, a search mails rank + 1 once nothing more is read. */
 typedef struct kl_quest {
-    kl_receipt receipt;    /* Without scratch, each block mails its rank, and the host picks. */
+    kl_receipt receipt;    /* Without scratch, each block takes a tile and mails its rank. */
     long long *answer;     /* Optional device memory, which receives the report. */
     unsigned short scouts; /* Blocks past these first hold back for `patience` cycles. */
     unsigned short patience;

@@ -10,14 +10,13 @@ static kernlet_status arrange(const kl_launch *launch, kl_quest *quest, kl_grid 
     const kl_tuning *tuning = site->tuning;
     const int64_t tiles = launch->route.walk.tiles;
     *out_all_mail = !quest->answer && tiles <= tuning->mailed_tiles;
-    int64_t resident = tuning->mailed_blocks;
+    int64_t resident = tiles;
     if (!*out_all_mail)
         KL_TRY(kl_launch_resident(launch, tuning->search_blocks, &resident, error));
 
-    const int64_t turns = kl_divide_up(tiles, resident);
     *grid = (kl_grid){kl_min(tiles, resident), 1};
     quest->scouts = (unsigned short)grid->x;
-    if (!*out_all_mail && turns >= tuning->scouted_turns) {
+    if (tiles >= resident * tuning->scouted_turns) {
         quest->scouts = (unsigned short)kl_min(grid->x, site->multiprocessors);
         quest->patience = (unsigned short)tuning->patience;
     }
@@ -52,9 +51,9 @@ kernlet_status kl_cuda_search(kl_cuda_code *code, const kl_visit *visit, const k
     KL_TRY(kl_lease_begin(visit, false, &lease, error));
 
     kl_mailbox *mailbox = lease->receipt.mailbox;
-    quest->receipt = (kl_receipt){all_mail ? NULL : lease->receipt.scratch, mailbox, 0};
-    const kernlet_status status = is_on_device ? kl_launch_with_ticket(&launch, grid, lease, error)
-                                               : kl_launch_queue(&launch, grid, error);
+    quest->receipt = (kl_receipt){.mailbox = mailbox};
+    const kernlet_status status = all_mail ? kl_launch_queue(&launch, grid, error)
+                                           : kl_launch_with_ticket(&launch, grid, lease, error);
     if (status == KERNLET_OK && !is_on_device) {
         const int64_t senders = all_mail ? grid.x : 1;
         KL_TRY(kl_await(visit, lease, mailbox->words, senders, 1, error));

@@ -13,8 +13,8 @@ typedef struct variant_tuning {
 #define REDUCTION                                                                                  \
     {                                                                                              \
         [KL_VARIANT_FLAT]    = {256, 4, 64, 4},                                                    \
-        [KL_VARIANT_ROWS]    = {256, 3, 64, 4},                                                    \
-        [KL_VARIANT_TILED]   = {256, 3, 64, 4},                                                    \
+        [KL_VARIANT_ROWS]    = {256, 4, 64, 4},                                                    \
+        [KL_VARIANT_TILED]   = {256, 3, 64, 2},                                                    \
         [KL_VARIANT_GENERAL] = {256, 1, 32, 4},                                                    \
         [KL_VARIANT_ALONG]   = {256, 3, 64, 4},                                                    \
         [KL_VARIANT_ACROSS]  = {256, 3, 64, 8},                                                    \
@@ -27,9 +27,9 @@ static const variant_tuning variant_tunings[KL_FAMILY_COUNT][KL_VARIANT_COUNT] =
     [KL_FAMILY_SUM] = REDUCTION,
     [KL_FAMILY_GREATEST] = REDUCTION,
     [KL_FAMILY_MAP] = {
-        [KL_VARIANT_FLAT]    = {256, 1, 32, 2}, /* map flat */
-        [KL_VARIANT_ROWS]    = {256, 4, 64, 2}, /* map rows */
-        [KL_VARIANT_TILED]   = {256, 4, 64, 2}, /* map tiled */
+        [KL_VARIANT_FLAT]    = {256, 1, 32, 2},
+        [KL_VARIANT_ROWS]    = {256, 4, 64, 2},
+        [KL_VARIANT_TILED]   = {256, 4, 64, 2},
         [KL_VARIANT_GENERAL] = {256, 1, 32, 4},
     },
     [KL_FAMILY_SELECT] = {
@@ -53,12 +53,13 @@ bool kl_has_variant(kl_family family, kl_variant variant)
 
 /* The last row serves every card that has none of its own. */
 static const kl_tuning tunings[] = {
-    {90, 4, 8, 128, 512, 16, 2500, 128},
-    {0, 4, 4, 128, 256, 16, 2500, 128},
+    {90, 4, 8, 64, 16, 2500, 128},
+    {0, 4, 4, 64, 16, 2500, 128},
 };
 
 enum {
     VECTOR_BYTES = 16,
+    MAX_STAGED = 16,
     MAX_LINES = 8,     /* For which a thread has registers, as each needs a reducer. */
     INLINED_COST = 700 /* Instructions. Compile time grows with them, and speed no longer does. */
 };
@@ -128,6 +129,9 @@ kl_geometry kl_geometry_for(const kl_program *program, kl_family family, kl_vari
     while (unroll > 1 && (unroll * chunk_bytes > tuning->bytes_in_flight * 3 / 2 ||
                           unroll * chunk_cost > INLINED_COST))
         unroll /= 2;
+    /* Staging takes a register for each element. */
+    if (variant == KL_VARIANT_TILED)
+        unroll = (int32_t)kl_min(unroll, kl_max(MAX_STAGED / width, 1));
     /* Capping the registers of a kernel that needs many would only move them to memory. */
     const bool is_light = chunk_bytes <= tuning->bytes_in_flight && chunk_cost <= INLINED_COST &&
                           program->result_count <= 4;

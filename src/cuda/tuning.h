@@ -62,8 +62,7 @@ typedef struct kl_tuning {
     int32_t arch;
     int32_t search_blocks; /* For each multiprocessor, if as many fit. */
     int32_t reduce_blocks; /* The same for a reduction or a selection. */
-    int32_t mailed_blocks; /* A search of few tiles has up to this many blocks, and no atomics, */
-    int32_t mailed_tiles;  /* and this many tiles count as few. */
+    int32_t mailed_tiles;  /* A search of up to so many needs no atomics: each block mails. */
     int32_t scouted_turns; /* In a search of this many turns, most blocks first hold back */
     int32_t patience;      /* for this many cycles, in case the first tiles hold a hit. */
     int32_t column_bytes;  /* Of a transposed input, in one tile. */
