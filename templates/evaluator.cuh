@@ -6,6 +6,10 @@ extern "C" __global__ void __launch_bounds__(KL_MAX_THREADS, KL_MIN_BLOCKS)
                       const __grid_constant__ kl_script script,
                       const __grid_constant__ kl_mission mission)
 {
+    kl_spread_constants(script);
+    if (threadIdx.x == 0)
+        kl_chosen_reducer = mission.tally.reducer;
+    __syncthreads();
     if (script.entry == KL_ENTRY_MAP)
         rows::kernlet_map(walk, arrays, script);
     else if (script.entry == KL_ENTRY_FIND)

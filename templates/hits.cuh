@@ -5,7 +5,11 @@ struct kl_hits {
 
     KL_METHOD void add(int bit, unsigned passes)
     {
+#ifdef KL_SCRIPT_H /* The evaluator has the mask already, and the compiler can see that. */
+        words[0] |= passes << bit;
+#else
         kl_add_if(passes, words[bit / 32], 1u << bit % 32);
+#endif
     }
 
     KL_METHOD kl_mask drain()

@@ -1,33 +1,67 @@
-/* The evaluator's core: runs a script's steps over one thread's cells, by the rows of ops.h. */
+/* The evaluator's core: runs a script's steps over one thread's elements, by the rows of ops.h. */
 
-enum { KL_REGISTERS = 2 * KL_CELL_WORDS };
-typedef unsigned kl_registers[KL_REGISTERS];
+typedef unsigned kl_registers[KL_CELL_WORDS];
 
-KL_DEVICE char *kl_own_cells(const kl_script &script)
-{
-    return kl_shared + threadIdx.x * script.thread_bytes;
-}
+/* Addresses in shared memory, from which a thread counts its own cells and the constants'. */
+struct kl_cells {
+    unsigned own, constants;
 
-KL_DEVICE void kl_fetch(kl_registers &words, const char *own, kl_cells cells)
-{
-    kl_read_aligned<KL_CELL_BYTES>(words, own + cells.first * KL_CELL_BYTES);
-    kl_read_aligned<KL_CELL_BYTES>(words + KL_CELL_WORDS, own + cells.second * KL_CELL_BYTES);
-}
-
-KL_DEVICE void kl_save(const kl_registers &words, char *own, kl_cells cells)
-{
-#pragma unroll
-    for (int i = 0; i < KL_REGISTERS; i += 4) {
-        char *cell = own + (i < KL_CELL_WORDS ? cells.first : cells.second) * KL_CELL_BYTES;
-        *(uint4 *)(cell + i * 4 % KL_CELL_BYTES) = {words[i], words[i + 1], words[i + 2],
-                                                    words[i + 3]};
+    KL_METHOD kl_cells(const kl_script &script)
+    {
+        const unsigned start = __cvta_generic_to_shared(kl_shared);
+        own = start + script.constant_count * KL_CELL_BYTES + threadIdx.x * script.thread_bytes;
+        constants = start - KL_FIRST_CONSTANT * KL_CELL_BYTES;
     }
+    KL_METHOD char *writable(unsigned cell) const
+    {
+        return (char *)__cvta_shared_to_generic(own + cell * KL_CELL_BYTES);
+    }
+    KL_METHOD const char *operator[](unsigned cell) const
+    {
+        const unsigned first = cell < KL_FIRST_CONSTANT ? own : constants;
+        return (const char *)__cvta_shared_to_generic(first + cell * KL_CELL_BYTES);
+    }
+};
+
+KL_DEVICE void kl_fetch(kl_registers &words, const char *cell)
+{
+    kl_read_aligned<KL_CELL_BYTES>(words, cell);
 }
 
-template <typename Result, typename... Operands>
-KL_DEVICE constexpr bool kl_is_quick(Result (*)(Operands...), int cost)
+template <int BYTES = KL_CELL_BYTES>
+KL_DEVICE void kl_save(const unsigned *words, char *cell)
 {
-    return ((cost <= KL_QUICK_COST && sizeof(Result) < 8) && ... && (sizeof(Operands) < 8));
+    if (BYTES == 4)
+        *(unsigned *)cell = words[0];
+    if (BYTES == 8)
+        *(uint2 *)cell = {words[0], words[1]};
+#pragma unroll
+    for (int i = 0; i < BYTES / 16; i++, words += 4)
+        ((uint4 *)cell)[i] = {words[0], words[1], words[2], words[3]};
+}
+
+/* For the whole block, before anything else. */
+KL_DEVICE void kl_spread_constants(const kl_script &script)
+{
+#pragma unroll 1
+    for (int i = threadIdx.x; i < script.constant_count * KL_CELL_WORDS; i += KL_THREADS)
+        ((unsigned *)kl_shared)[i] = script.constants[i / KL_CELL_WORDS];
+}
+
+/*
+ * Hides which function is called. The assembler would otherwise share one set of registers between
+ * caller and callee, and spill the caller's for good to suit the callee's greediest branch.
+ */
+template <typename Function>
+KL_DEVICE Function *kl_apart(Function *function)
+{
+    return (Function *)((kl_bits)function + blockIdx.z); /* Which is 0. */
+}
+
+template <typename T>
+KL_DEVICE kl_bits kl_extended(T value)
+{
+    return sizeof(T) < 4 ? (unsigned)value : kl_bits_of(value);
 }
 
 /* Calls a row with as many operands as it takes. bits_of(n, size) gives the bits of each. */
@@ -50,139 +84,191 @@ KL_DEVICE R kl_call_row(R (*row)(A, B, C), Bits bits_of)
                kl_from_bits<C>(bits_of(2, sizeof(C))));
 }
 
+/* ---- Slow steps ------------------------------------------------------------------------------ */
+
 #define KL_NAME_ROW(name, ...) KL_ROW_##name,
 enum { KL_OPS(KL_NAME_ROW) };
 
-/* ---- Slow steps: 8 elements, one after another, from cell to cell ---------------------------- */
-
-typedef struct kl_source {
-    const char *low, *high;
-    kl_bits constant;
-    bool is_constant;
-} kl_source;
-
-template <auto ROW, int COST>
-KL_DEVICE void kl_apply_slowly(const kl_source (&sources)[3], char *low, char *high)
+#define KL_OR_IS(name) || row == KL_ROW_##name
+#define KL_OR_IS_OF(T) || (row >= KL_ROW_eq_##T && row <= KL_ROW_##T##_to_f64)
+KL_DEVICE constexpr bool kl_is_slow(int row)
 {
-    if constexpr (!kl_is_quick(ROW, COST)) {
+    return !(false KL_QUICK_ROWS(KL_OR_IS, KL_OR_IS) KL_NARROW_TYPES(KL_OR_IS_OF));
+}
+
+template <auto ROW>
+KL_DEVICE void kl_apply_slowly(const char *const (&operands)[3], char *results)
+{
+    /* Threads 8 apart share their banks, so they take the words in different orders. */
+    const int twist = threadIdx.x / 8 % 4 * 4;
 #pragma unroll 1
-        for (int i = 0; i < KL_CELL_WORDS; i++) {
-            /* Threads 8 apart share their banks, so they take the words in different orders. */
-            const int byte = (i ^ threadIdx.x / 8 % 4) * 4;
-            const auto result = kl_call_row(ROW, [&](int n, int size) {
-                const kl_source &source = sources[n];
-                if (source.is_constant)
-                    return source.constant;
-                const kl_bits above = size == 8 ? kl_read_element<4>(source.high + byte) : 0;
-                return kl_read_element<4>(source.low + byte) | above << 32;
-            });
-            kl_write_element<4>(low + byte, kl_bits_of(result));
-            if (sizeof result == 8)
-                kl_write_element<4>(high + byte, kl_bits_of(result) >> 32);
-        }
+    for (int i = 0; i < KL_CELL_BYTES; i += 4) {
+        const int byte = i ^ twist;
+        const auto result = kl_call_row(ROW, [&](int n, int size) {
+            const char *low = operands[n] + byte;
+            const kl_bits high = size == 8 ? kl_read_element<4>(low + KL_CELL_BYTES) : 0;
+            return kl_read_element<4>(low) | high << 32;
+        });
+        kl_write_element<4>(results + byte, kl_extended(result));
+        if (sizeof result == 8)
+            kl_write_element<4>(results + byte + KL_CELL_BYTES, kl_bits_of(result) >> 32);
     }
 }
 
-#define KL_SLOW_CASE(name, arity, Result, A, B, C, cost, meaning)                                  \
+#define KL_SLOW_CASE(name, ...)                                                                    \
     case KL_ROW_##name:                                                                            \
-        return kl_apply_slowly<kl_##name, cost>(sources, low, high);
+        if constexpr (kl_is_slow(KL_ROW_##name))                                                   \
+            kl_apply_slowly<kl_##name>(operands, results);                                         \
+        break;
 
-static __device__ __noinline__ void kl_step_slowly(const kl_script &script, kl_script_step step)
-{
-    char *own = kl_own_cells(script);
-    kl_source sources[3];
-#pragma unroll
-    for (int n = 0; n < 3; n++) {
-        const kl_cells cells = step.operands[n];
-        const bool is_constant = cells.first == KL_CONSTANT_AT;
-        sources[n] = {own + cells.first * KL_CELL_BYTES, own + cells.second * KL_CELL_BYTES,
-                      is_constant ? script.constants[cells.second] : 0, is_constant};
+/* A step in registers. Left to itself, the compiler would read it byte by byte. */
+struct kl_packed_step {
+    unsigned words[2];
+
+    KL_METHOD kl_packed_step(const kl_script_step &step)
+    {
+        kl_read_aligned<sizeof step>(words, (const char *)&step);
     }
-    char *low = own + step.result.first * KL_CELL_BYTES;
-    char *high = own + step.result.second * KL_CELL_BYTES;
-    switch (step.row) {
+    KL_METHOD unsigned byte(int at) const { return __byte_perm(words[at / 4], 0, 0x4440 + at % 4); }
+    KL_METHOD unsigned action() const { return words[0] & 0xffff; }
+    KL_METHOD unsigned operand(int n) const { return byte(2 + n); }
+    KL_METHOD unsigned result() const { return byte(5); }
+    KL_METHOD unsigned input() const { return byte(6); }
+};
+
+static __device__ __noinline__ void kl_step_slowly(kl_packed_step step, kl_cells cells)
+{
+    const char *const operands[3] = {cells[step.operand(0)], cells[step.operand(1)],
+                                     cells[step.operand(2)]};
+    char *results = cells.writable(step.result());
+    switch (step.action() - KL_SLOW) {
         KL_OPS(KL_SLOW_CASE)
     }
 }
 
-/* ---- Quick steps: 16 elements at once, in registers ------------------------------------------ */
+/* ---- Quick steps ----------------------------------------------------------------------------- */
 
-/* Tells the compiler that nothing in the registers need be kept. */
-KL_DEVICE void kl_discard(kl_registers &words)
+/* Where a thread's inputs are. */
+typedef struct kl_feed {
+    long long position; /* Of its first chunk. */
+    unsigned direct; /* A bit for each input in global memory. The others' chunks are at home. */
+} kl_feed;
+
+/* An element's low word. A dot product extends a byte in one instruction, off the busiest pipe. */
+template <typename T>
+KL_DEVICE unsigned kl_word_at(const unsigned *words, int i)
 {
-#pragma unroll
-    for (unsigned &word : words)
-        asm volatile("" : "=r"(word));
+    if (sizeof(T) > 1)
+        return kl_extended((T)kl_get<sizeof(T)>(words, i));
+    return (T)-1 < 0 ? __dp4a((int)words[i / 4], 1 << i % 4 * 8, 0)
+                     : __dp4a(words[i / 4], 1u << i % 4 * 8, 0u);
 }
 
-KL_DEVICE void kl_fetch_operand(kl_registers &words, const kl_script &script, const char *own,
-                                kl_cells cells)
+template <typename T>
+KL_DEVICE void kl_load(kl_registers &a, kl_packed_step step, kl_cells cells, kl_feed feed,
+                       const kl_arrays &arrays)
 {
-    if (cells.first != KL_CONSTANT_AT) {
-        kl_fetch(words, own, cells);
-        return;
+    enum { SIZE = sizeof(T), CHUNK_BYTES = SIZE * KL_WIDTH };
+    unsigned words[SIZE * KL_CELL_WORDS / 4];
+    char *home = cells.writable(step.operand(2));
+    if (feed.direct >> step.input() & 1) {
+        /* With SIZE for the array's step, the compiler would keep an offset for each size. */
+        const kl_array &array = arrays.at[step.input()];
+        const unsigned size = (unsigned)array.step;
+        const char *first = kl_global(array.origin + feed.position * size);
+#pragma unroll
+        for (int u = 0; u < KL_UNROLL; u++)
+            kl_read_aligned<CHUNK_BYTES>(words + u * CHUNK_BYTES / 4,
+                                         first + (kl_bits)(KL_THREADS * size) * (u * KL_WIDTH));
+    } else {
+        kl_read_aligned<sizeof words>(words, home);
     }
-    const unsigned constant = (unsigned)script.constants[cells.second];
 #pragma unroll
-    for (unsigned &word : words)
-        word = constant;
-}
-
-/* Leaves the result in `a`. Few rows have a third operand, so they fetch it themselves. */
-template <auto ROW, int ARITY, int COST>
-KL_DEVICE void kl_apply_quickly(kl_registers &a, const kl_registers &b, const kl_script &script,
-                                const char *own, kl_cells third)
-{
-    if constexpr (kl_is_quick(ROW, COST)) {
-        kl_registers c;
-        if (ARITY == 3)
-            kl_fetch_operand(c, script, own, third);
+    for (int i = 0; i < KL_CELL_WORDS; i++)
+        a[i] = kl_word_at<T>(words, i);
+    if (SIZE == 8) {
+        kl_save(a, home);
 #pragma unroll
-        for (int i = 0; i < KL_REGISTERS; i++)
-            a[i] = kl_bits_of(kl_call_row(ROW, [&](int n, int) {
-                return n == 0 ? a[i] : n == 1 ? b[i] : c[i];
-            }));
+        for (int i = 0; i < KL_CELL_WORDS; i++)
+            a[i] = kl_get<SIZE>(words, i) >> 32;
+        kl_save(a, home + KL_CELL_BYTES);
     }
 }
 
-#define KL_QUICK_CASE(name, arity, Result, A, B, C, cost, meaning)                                 \
-    case KL_ROW_##name:                                                                            \
-        kl_apply_quickly<kl_##name, arity, cost>(a, b, script, own, step.operands[2]);             \
+/* Few rows have a third operand, so they fetch it themselves. */
+template <auto ROW, bool IS_SWAPPED>
+KL_DEVICE void kl_apply_quickly(kl_registers &a, const kl_registers &b, const char *third)
+{
+    kl_registers c;
+    kl_fetch(c, third);
+#pragma unroll
+    for (int i = 0; i < KL_CELL_WORDS; i++)
+        a[i] = kl_extended(kl_call_row(ROW, [&](int n, int) {
+            return n == 2 ? c[i] : n == IS_SWAPPED ? a[i] : b[i];
+        }));
+}
+
+KL_DEVICE kl_mask kl_mask_of(const kl_registers &passes)
+{
+    kl_mask mask = 0;
+#pragma unroll
+    for (int i = 0; i < KL_CELL_WORDS; i++)
+        mask += passes[i] << i;
+    return mask;
+}
+
+#define KL_LOAD_CASE(action, T)                                                                    \
+    case action:                                                                                   \
+        kl_load<T>(a, step, cells, feed, work.arrays);                                                 \
         break;
+#define KL_ROW_CASE(action, name, is_swapped)                                                      \
+    case action:                                                                                   \
+        kl_apply_quickly<kl_##name, is_swapped>(a, b, cells[step.operand(2)]);                     \
+        break;
+#define KL_QUICK_CASE(name) KL_ROW_CASE(KL_QUICK_##name, name, false)
+#define KL_BOTH_CASES(name) KL_QUICK_CASE(name) KL_ROW_CASE(KL_SWAPPED_##name, name, true)
 
-/* Runs the quick steps from `next` on, and returns the first that is not. */
-static __device__ __noinline__ int kl_step_quickly(const kl_script &script, int next)
+/* Returns the elements that pass the test. The values are left in their homes. */
+KL_DEVICE kl_mask kl_interpret(const kl_work &work, kl_feed feed)
 {
-    char *own = kl_own_cells(script);
-    kl_registers a, b;
-    kl_discard(a);
+    const kl_script &script = work.uniforms;
+    const kl_cells cells = script;
+    kl_packed_step following = script.steps[0];
+    kl_registers a = {}, b = {};
 #pragma unroll 1
-    for (kl_script_step step = script.steps[next], following; step.is_quick; step = following) {
-        following = script.steps[++next];
-        if (step.operands[1].first == KL_PREVIOUS)
-            memcpy(b, a, sizeof b);
-        else if (step.operands[1].first != KL_NO_CELL)
-            kl_fetch_operand(b, script, own, step.operands[1]);
-        else
-            kl_discard(b);
-        if (step.operands[0].first != KL_PREVIOUS)
-            kl_fetch_operand(a, script, own, step.operands[0]);
-        switch (step.row) {
-            KL_OPS(KL_QUICK_CASE)
+    for (int next = 1;; next++) {
+        const kl_packed_step step = following;
+        following = script.steps[next];
+        if (step.action() >= KL_SLOW) {
+            kl_apart(kl_step_slowly)(step, cells);
+            /* So that they need not survive the call. */
+            memset(a, 0, sizeof a);
+            memset(b, 0, sizeof b);
+            continue;
         }
-        if (step.result.first != KL_NO_CELL)
-            kl_save(a, own, step.result);
-    }
-    return next;
-}
-
-KL_DEVICE void kl_interpret(const kl_script &script)
-{
-#pragma unroll 1
-    for (int next = 0; next < script.step_count;) {
-        if (script.steps[next].is_quick)
-            next = kl_step_quickly(script, next);
-        else
-            kl_step_slowly(script, script.steps[next++]);
+        if (step.operand(0) != KL_NO_CELL)
+            kl_fetch(a, cells[step.operand(0)]);
+        if (step.operand(1) != KL_NO_CELL)
+            kl_fetch(b, cells[step.operand(1)]);
+        switch (step.action()) {
+        case KL_END:
+            return kl_first_bits(KL_CELL_WORDS);
+        case KL_END_WITH_TEST:
+            return kl_mask_of(a);
+        case KL_LOAD_64:
+            kl_load<kl_u64>(a, step, cells, feed, work.arrays);
+            memset(b, 0, sizeof b);
+            break;
+            KL_LOAD_CASE(KL_LOAD_I8, kl_i8)
+            KL_LOAD_CASE(KL_LOAD_U8, kl_u8)
+            KL_LOAD_CASE(KL_LOAD_I16, kl_i16)
+            KL_LOAD_CASE(KL_LOAD_U16, kl_u16)
+            KL_LOAD_CASE(KL_LOAD_32, kl_u32)
+            KL_QUICK_ROWS(KL_QUICK_CASE, KL_BOTH_CASES)
+        default:
+            __builtin_unreachable();
+        }
+        if (step.result() != KL_NO_CELL)
+            kl_save(a, cells.writable(step.result()));
     }
 }

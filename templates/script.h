@@ -2,9 +2,11 @@
  * A program as the evaluator takes it: as a kernel argument.
  *
  * A thread computes 16 elements at a time, and keeps values in cells of shared memory. A cell holds
- * one 32-bit word for each of 8 elements. So a narrow value has two cells, and a 64-bit value four:
- * the low words of both halves, and then the high words. A cheap operation on narrow values is one
- * quick step over all the elements. Any other is two slow steps, one for each half.
+ * a 32-bit word for each element, to which narrow integers are extended. A 64-bit value has two
+ * adjacent cells, the low words first.
+ *
+ * A quick step works on two sets of registers, `a` and `b`, and leaves its result in `a`, where the
+ * next step may find it. A slow step goes from cells to cells, one element after another.
  */
 #ifndef KL_SCRIPT_H
 #define KL_SCRIPT_H
@@ -13,66 +15,91 @@ enum {
     KL_SCRIPT_WIDTH = 4,
     KL_SCRIPT_UNROLL = 4,
     KL_SCRIPT_MAX_THREADS = 128,
-    KL_SCRIPT_MIN_BLOCKS = 5,
-    KL_CELL_WORDS = 8,
+    KL_SCRIPT_MIN_BLOCKS = 6,
+    KL_CELL_WORDS = KL_SCRIPT_WIDTH * KL_SCRIPT_UNROLL,
     KL_CELL_BYTES = 4 * KL_CELL_WORDS,
-    KL_QUICK_COST = 7,
-    KL_SCRIPT_ARRAYS = 12, /* Inputs and outputs. */
-    KL_SCRIPT_CONSTANTS = 48,
-    KL_SCRIPT_STEPS = 176
+    KL_SCRIPT_ARRAYS = 12,    /* Inputs and outputs. */
+    KL_SCRIPT_CONSTANTS = 96, /* Words. */
+    KL_SCRIPT_STEPS = 224
 };
-
-/* Both halves of some words, or a half's low and high words. `first` may be one of those below. */
-typedef struct kl_cells {
-    unsigned char first, second;
-} kl_cells;
 
 enum {
-    KL_NO_CELL = 255,
-    KL_PREVIOUS = 254,   /* The result of the quick step before, which is still in registers. */
-    KL_CONSTANT_AT = 253 /* `second` says which. */
+    KL_FIRST_CONSTANT = 128, /* The cells from here on hold constants, and serve a whole block. */
+    KL_NO_CELL = 255
 };
 
-typedef struct kl_script_step {
-    unsigned short row; /* Of KL_OPS. */
-    kl_cells result;
-    kl_cells operands[3];
-    unsigned short is_quick;
-} __attribute__((aligned(4))) kl_script_step;
+/* clang-format off */
 
-/* The low words, and the high ones of a 64-bit value. */
-typedef struct kl_home {
-    kl_cells low, high;
-} kl_home;
+/* Their arithmetic is done by the rows for i32. */
+#define KL_NARROW_TYPES(X) X(i8) X(i16) X(u8) X(u16)
+
+/* The rows that are cheap and common enough for a quick step. TWO lists those with two operands. */
+#define KL_QUICK_NUMBER_ROWS(OTHER, TWO, T)                                                        \
+    TWO(eq_##T) TWO(ne_##T) TWO(lt_##T) TWO(le_##T) TWO(add_##T) TWO(sub_##T) TWO(mul_##T)         \
+    TWO(min_##T) TWO(max_##T) OTHER(select_##T)
+#define KL_QUICK_INTEGER_ROWS(OTHER, TWO, T)                                                       \
+    KL_QUICK_NUMBER_ROWS(OTHER, TWO, T)                                                            \
+    TWO(and_##T) TWO(or_##T) TWO(xor_##T) TWO(shl_##T) TWO(shr_##T)                                \
+    OTHER(T##_to_i8) OTHER(T##_to_i16) OTHER(T##_to_u8) OTHER(T##_to_u16) OTHER(T##_to_f32)
+#define KL_QUICK_ROWS(OTHER, TWO)                                                                  \
+    KL_QUICK_INTEGER_ROWS(OTHER, TWO, i32) KL_QUICK_INTEGER_ROWS(OTHER, TWO, u32)                  \
+    KL_QUICK_NUMBER_ROWS(OTHER, TWO, f32)                                                          \
+    TWO(and_bool) TWO(or_bool) TWO(xor_bool) OTHER(select_bool) OTHER(bool_to_f32)                 \
+    TWO(fmin_f32) TWO(fmax_f32) OTHER(fma_f32) OTHER(neg_f32) OTHER(abs_f32) OTHER(abs_i32)        \
+    OTHER(f16_to_f32) OTHER(bf16_to_f32) OTHER(f32_to_f16) OTHER(f32_to_bf16)
+
+#define KL_NAME_QUICK(name) KL_QUICK_##name,
+#define KL_NAME_BOTH_WAYS(name) KL_QUICK_##name, KL_SWAPPED_##name,
+
+/* What a step does. */
+enum {
+    KL_END,           /* Every element passes. */
+    KL_END_WITH_TEST, /* `a` says which do. */
+    KL_LOAD_I8, KL_LOAD_U8, KL_LOAD_I16, KL_LOAD_U16, KL_LOAD_32,
+    KL_LOAD_64,       /* Into the input's home. The others load into `a`. */
+    KL_QUICK_ROWS(KL_NAME_QUICK, KL_NAME_BOTH_WAYS) /* A swapped row takes `b` first. */
+    KL_SLOW           /* Plus the number of a row of KL_OPS. */
+};
+
+/* clang-format on */
+
+/* A quick step fetches `a` and `b` first, and saves `a` last, where it names cells for them. */
+typedef struct kl_script_step {
+    unsigned short action;
+    unsigned char operands[3]; /* A load has the input's home as its third. */
+    unsigned char result;
+    unsigned char input; /* Of a load. */
+} __attribute__((aligned(8))) kl_script_step;
 
 typedef struct kl_script {
-    unsigned short step_count;
+    unsigned short step_count, constant_count;
     unsigned short thread_bytes; /* An odd multiple of 16, which spreads threads over the banks. */
+    unsigned short dense_inputs; /* A bit for each whose chunks are adjacent and aligned. */
+    unsigned short wide_values;  /* A bit for each of 64 bits. */
     unsigned char entry;         /* A kl_entry_point. */
     unsigned char input_count;
     unsigned char value_count;
-    unsigned char chosen;            /* The value that a reduction or a selection takes. */
-    kl_cells test;                   /* KL_NO_CELL if every element passes. */
-    kl_home homes[KL_SCRIPT_ARRAYS]; /* Of the inputs, and then of the values. */
-    unsigned long long constants[KL_SCRIPT_CONSTANTS];
-    kl_script_step steps[KL_SCRIPT_STEPS + 1]; /* The one after the last is not quick. */
+    unsigned char chosen;                  /* The value that a reduction or a selection takes. */
+    unsigned char homes[KL_SCRIPT_ARRAYS]; /* The cells of the inputs, and then of the values. */
+    unsigned constants[KL_SCRIPT_CONSTANTS];
+    kl_script_step steps[KL_SCRIPT_STEPS + 1]; /* One is read ahead. */
 } kl_script;
 
 /* The reducers that the evaluator has. */
-#define KL_SCRIPT_REDUCERS(X)                                                                      \
-    X(KL_COUNTER, kl_counter)                                                                      \
-    X(KL_FINDER, kl_finder)                                                                        \
-    X(KL_INTEGER_SUM, kl_sums<kl_integer_sum<kl_u64>>)                                             \
-    X(KL_F32_SUM, kl_sums<kl_float_sum<kl_f32>>)                                                   \
-    X(KL_F64_SUM, kl_sums<kl_float_sum<kl_f64>>)                                                   \
-    X(KL_SIGNED_FIXED_SUM, kl_sums<kl_fixed_sum<kl_i64>>)                                          \
-    X(KL_UNSIGNED_FIXED_SUM, kl_sums<kl_fixed_sum<kl_u64>>)                                        \
-    X(KL_I64_GREATEST, kl_greatest<kl_i64>)                                                        \
-    X(KL_U64_GREATEST, kl_greatest<kl_u64>)                                                        \
-    X(KL_F32_GREATEST, kl_greatest<kl_f32>)                                                        \
-    X(KL_F64_GREATEST, kl_greatest<kl_f64>)
+#define KL_SCRIPT_REDUCERS(X, ...)                                                                      \
+    X(KL_COUNTER, kl_counter, __VA_ARGS__)                                                                      \
+    X(KL_FINDER, kl_finder, __VA_ARGS__)                                                                        \
+    X(KL_INTEGER_SUM, kl_sums<kl_integer_sum<kl_u64>>, __VA_ARGS__)                                             \
+    X(KL_F32_SUM, kl_sums<kl_float_sum<kl_f32>>, __VA_ARGS__)                                                   \
+    X(KL_F64_SUM, kl_sums<kl_float_sum<kl_f64>>, __VA_ARGS__)                                                   \
+    X(KL_SIGNED_FIXED_SUM, kl_sums<kl_fixed_sum<kl_i64>>, __VA_ARGS__)                                          \
+    X(KL_UNSIGNED_FIXED_SUM, kl_sums<kl_fixed_sum<kl_u64>>, __VA_ARGS__)                                        \
+    X(KL_I64_GREATEST, kl_greatest<kl_i64>, __VA_ARGS__)                                                        \
+    X(KL_U64_GREATEST, kl_greatest<kl_u64>, __VA_ARGS__)                                                        \
+    X(KL_F32_GREATEST, kl_greatest<kl_f32>, __VA_ARGS__)                                                        \
+    X(KL_F64_GREATEST, kl_greatest<kl_f64>, __VA_ARGS__)
 
 #define KL_NAME_REDUCER(name, ...) name,
-enum { KL_SCRIPT_REDUCERS(KL_NAME_REDUCER) };
+enum { KL_SCRIPT_REDUCERS(KL_NAME_REDUCER, ) };
 
 #endif

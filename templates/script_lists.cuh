@@ -1,5 +1,17 @@
 /* What the emitter would tell the templates about a program, as the evaluator knows it. */
 
+/* Where a thread's part of a value lies. A narrow one has arbitrary high words. */
+struct kl_value {
+    const char *low, *high;
+
+    kl_value() = default;
+    KL_METHOD kl_value(const kl_script &script, int n)
+    {
+        low = kl_cells(script)[script.homes[script.input_count + n]];
+        high = low + (script.wide_values >> n & 1) * KL_CELL_BYTES;
+    }
+};
+
 /* One element's value, as whichever type a reducer takes, and its test. */
 struct kl_results {
     struct {
@@ -10,23 +22,35 @@ struct kl_results {
             return kl_from_bits<T>(bits);
         }
     } out0;
-    kl_bool passes;
+    unsigned passes;
+    kl_value source;
 };
+
+template <typename Take>
+KL_DEVICE void kl_each_result(kl_value value, kl_mask passed, Take take)
+{
+    kl_registers low, high;
+    kl_fetch(low, value.low);
+    kl_fetch(high, value.high);
+#pragma unroll
+    for (int bit = 0; bit < KL_CELL_WORDS; bit++)
+        take(bit, kl_results{{low[bit] | (kl_bits)high[bit] << 32}, passed >> bit & 1, value});
+}
 
 /* The assembler would copy the interpreter into each kernel, so they all become parts of one. */
 #undef KL_KERNEL
 #undef KL_ARGUMENT
-#undef KL_PART
 #define KL_KERNEL KL_DEVICE void
-#define KL_PART static __device__ __noinline__
 #define KL_ARGUMENT(type) const type &
 
 #define KL_VALUES(X) X(0, kl_u64)
 #define KL_SUMS(X) X(0, Chosen)
-#define KL_REDUCERS KL_SCRIPT_REDUCERS
+#define KL_REDUCERS(X) X(tally.reducer, kl_any_reducer)
 #define KL_TEST(results) (results).passes
 #define KL_HAS_TEST 1
 #define KL_HAS_VALUES(work) ((work).uniforms.value_count > 0)
+
+__shared__ int kl_chosen_reducer; /* Of KL_SCRIPT_REDUCERS. */
 
 KL_DEVICE const kl_array &kl_output(const kl_work &work, int n)
 {

@@ -1,3 +1,4 @@
+#include "base/util.h"
 #include "cuda/queue.h"
 #include "cuda/run.h"
 
@@ -7,5 +8,9 @@ kernlet_status kl_cuda_map(kl_cuda_code *code, const kl_visit *visit, const kl_j
     kl_launch launch;
     KL_TRY(kl_launch_prepare(code, visit, job, true, &launch, error));
     launch.mission.receipt = (kl_receipt){0};
-    return kl_launch_queue(&launch, (kl_grid){launch.route.walk.tiles, 1}, error);
+    const int64_t tiles = launch.route.walk.tiles;
+    int64_t blocks = tiles;
+    if (launch.is_evaluated)
+        KL_TRY(kl_launch_resident(&launch, INT32_MAX, &blocks, error));
+    return kl_launch_queue(&launch, (kl_grid){kl_min(blocks, tiles), 1}, error);
 }

@@ -13,6 +13,9 @@ _Static_assert(sizeof(kl_walk) + sizeof(kl_array[KL_SCRIPT_ARRAYS]) + sizeof(kl_
 /* Elements times steps that keep the evaluator busy for a millisecond or so. */
 #define WORTH_COMPILING (INT64_C(1) << 31)
 
+/* It has the static shared memory of several kernels. */
+enum { EVALUATOR_SHARED_BYTES = KL_SHARED_BYTES - 2048 };
+
 /* Translates and routes for the evaluator, with as many threads as have room for their cells. */
 static bool fit_evaluator(const kl_cuda_code *code, const kl_job *job, kl_launch *launch)
 {
@@ -21,12 +24,20 @@ static bool fit_evaluator(const kl_cuda_code *code, const kl_job *job, kl_launch
     const int64_t cell_bytes = launch->script.thread_bytes;
     const int64_t pick_bytes =
         code->family == KL_FAMILY_SELECT ? sizeof(uint64_t[KL_SCRIPT_UNROLL][KL_SCRIPT_WIDTH]) : 0;
+    const int64_t room = EVALUATOR_SHARED_BYTES - launch->script.constant_count * KL_CELL_BYTES;
     kl_geometry geometry = {
         .threads = KL_SCRIPT_MAX_THREADS, .width = KL_SCRIPT_WIDTH, .unroll = KL_SCRIPT_UNROLL};
-    while (geometry.threads * (cell_bytes + pick_bytes) > KL_SHARED_BYTES)
+    while (geometry.threads * (cell_bytes + pick_bytes) > room)
         geometry.threads /= 2;
     launch->geometry = geometry;
     return geometry.threads >= 32;
+}
+
+static bool is_dense(const kl_array *array, const kl_walk *walk)
+{
+    const int64_t first_chunk = array->origin - (int64_t)walk->head * array->size;
+    return !array->jumping && array->access == KL_ACCESS_FORWARD &&
+           first_chunk % kl_min((int64_t)KL_SCRIPT_WIDTH * array->size, 16) == 0;
 }
 
 static void route_evaluator(const kl_cuda_code *code, const kl_job *job, kl_launch *launch)
@@ -35,8 +46,12 @@ static void route_evaluator(const kl_cuda_code *code, const kl_job *job, kl_laun
         [KL_VARIANT_ROWS] = launch->geometry, [KL_VARIANT_ALONG] = launch->geometry};
     kl_route_choose(job->plan, code->family, geometries, launch->visit->site->tuning,
                     &launch->route);
-    launch->script.entry = (unsigned char)kl_entry_point_of(code->family, launch->route.variant);
-    launch->route.shared_bytes = (uint32_t)launch->geometry.threads * launch->script.thread_bytes;
+    kl_script *script = &launch->script;
+    kl_route *route = &launch->route;
+    script->entry = (unsigned char)kl_entry_point_of(code->family, route->variant);
+    route->shared_bytes = (uint32_t)(script->constant_count * KL_CELL_BYTES + launch->geometry.threads * script->thread_bytes);
+    for (int i = 0; i < script->input_count; i++)
+        script->dense_inputs |= (unsigned short)(is_dense(&route->arrays[i], &route->walk) << i);
 }
 
 /* Leaves `is_evaluated` false if the evaluator cannot serve, and the route then undefined. */

@@ -3,182 +3,245 @@
 #include "base/util.h"
 #include "expr/types.h"
 
-#include <string.h>
-
 enum {
-    MAX_INSTRUCTIONS = KL_SCRIPT_STEPS + KL_SCRIPT_CONSTANTS + KL_SCRIPT_ARRAYS,
-    MAX_CELLS = 64,
-    LOW = 0, /* A value's cells are at LOW + half, and HIGH + half. */
-    HIGH = 2,
-    FOR_GOOD = INT32_MAX
+    MAX_VALUES = KL_SCRIPT_STEPS + KL_SCRIPT_CONSTANTS,
+    MAX_INSTRUCTIONS = 2 * MAX_VALUES, /* Many conversions need no value of their own. */
+    MAX_CELLS = 32,
+    NO_VALUE = -1
 };
 
+/* A constant, or the result of a step. */
 typedef struct value {
-    kl_instruction instruction;
-    int32_t last_use;
-    unsigned char cells[4];
-    int constant; /* Its place among the script's, if it is one. */
+    int action;
+    int arity;
+    int32_t operands[3];
+    int32_t uses; /* That are yet to come. */
+    unsigned char input;
+    unsigned char cell;
+    bool is_wide;
 } value;
 
 typedef struct translation {
     kl_script *script;
-    value values[MAX_INSTRUCTIONS + KL_SCRIPT_ARRAYS + 1];
+    value values[MAX_VALUES];
     int32_t count;
-    int32_t previous; /* The value that the step before left in registers, or -1. */
+    int32_t in_a, in_b; /* The values that the registers hold. */
     uint64_t busy_cells, used_cells;
-    int constant_count;
     bool overflows;
 } translation;
 
-static bool is_wide(kernlet_type type) { return type && kernlet_type_size(type) == 8; }
+static bool is_constant(const value *v) { return v->cell >= KL_FIRST_CONSTANT && v->cell != KL_NO_CELL; }
 
-static bool is_constant(const value *v) { return v->instruction.opcode < KL_INPUT; }
+static bool is_load(const value *v) { return v->action >= KL_LOAD_I8 && v->action <= KL_LOAD_64; }
 
-static bool is_quick(kl_opcode opcode)
+/* ---- From instructions to values -------------------------------------------------------------- */
+
+static int32_t add_value(translation *t, value v)
 {
-    const kl_opcode_info *info = &kl_opcodes[opcode];
-    return info->cost <= KL_QUICK_COST && !is_wide(info->type) &&
-           !is_wide(info->operand_types[0]) && !is_wide(info->operand_types[1]) &&
-           !is_wide(info->operand_types[2]);
-}
-
-static unsigned char take_cell(translation *t)
-{
-    t->overflows |= t->busy_cells == UINT64_MAX;
-    const int cell = t->overflows ? 0 : __builtin_ctzll(~t->busy_cells);
-    t->busy_cells |= UINT64_C(1) << cell;
-    t->used_cells |= t->busy_cells;
-    return (unsigned char)cell;
-}
-
-/* `half` is 0 or 1 for a slow step, and -1 for a quick one. */
-static kl_cells cells_of(const value *v, int half)
-{
-    if (half < 0)
-        return (kl_cells){v->cells[LOW], v->cells[LOW + 1]};
-    return (kl_cells){v->cells[LOW + half],
-                      v->cells[(is_wide(v->instruction.type) ? HIGH : LOW) + half]};
-}
-
-static kl_cells give_cells(translation *t, value *v, int half)
-{
-    const bool needs_second = half < 0 || is_wide(v->instruction.type);
-    const unsigned char first = take_cell(t);
-    const kl_cells cells = {first, needs_second ? take_cell(t) : KL_NO_CELL};
-    v->cells[LOW + (half > 0)] = cells.first;
-    v->cells[half < 0 ? LOW + 1 : HIGH + half] = cells.second;
-    return cells;
-}
-
-static void free_cells(translation *t, kl_cells cells)
-{
-    if (cells.first < MAX_CELLS)
-        t->busy_cells &= ~(UINT64_C(1) << cells.first | UINT64_C(1) << cells.second);
-}
-
-static void add_constant(translation *t, value *v, uint64_t bits)
-{
-    t->overflows |= t->constant_count == KL_SCRIPT_CONSTANTS;
+    t->overflows |= t->count == MAX_VALUES;
     if (t->overflows)
-        return;
-    v->constant = t->constant_count++;
-    t->script->constants[v->constant] = bits;
-}
-
-/* Whether only the very next step uses it, and can take it from registers. */
-static bool is_fleeting(const translation *t, int32_t index)
-{
-    int32_t next = index + 1;
-    while (next < t->count && t->values[next].instruction.opcode <= KL_INPUT)
-        next++;
-    if (t->values[index].last_use != next)
-        return false;
-    const kl_instruction *user = &t->values[next].instruction;
-    return is_quick(user->opcode) &&
-           (kl_opcodes[user->opcode].arity < 3 || user->operands[2] != index);
-}
-
-static void add_step(translation *t, int32_t index, int half)
-{
-    t->overflows |= t->script->step_count == KL_SCRIPT_STEPS;
-    if (t->overflows)
-        return;
-    value *result = &t->values[index];
-    const kl_instruction *instruction = &result->instruction;
-    kl_script_step *step = &t->script->steps[t->script->step_count++];
-    memset(step, KL_NO_CELL, sizeof *step);
-    step->row = (unsigned short)(instruction->opcode - (KL_INPUT + 1));
-    step->is_quick = half < 0;
-
-    for (int32_t i = 0; i < kl_opcodes[instruction->opcode].arity; i++) {
-        const value *operand = &t->values[instruction->operands[i]];
-        if (is_constant(operand)) {
-            step->operands[i] = (kl_cells){KL_CONSTANT_AT, (unsigned char)operand->constant};
-            continue;
-        }
-        const bool is_at_hand = half < 0 && i < 2 && instruction->operands[i] == t->previous;
-        step->operands[i] = is_at_hand ? (kl_cells){KL_PREVIOUS, 0} : cells_of(operand, half);
-        if (operand->last_use == index)
-            free_cells(t, cells_of(operand, half));
-    }
-    if (half < 0 && is_fleeting(t, index))
-        memset(result->cells, KL_NO_CELL, sizeof result->cells);
-    else
-        step->result = give_cells(t, result, half);
-    t->previous = half < 0 ? index : -1;
-}
-
-static kl_opcode widening_of(kernlet_type type)
-{
-    static const kl_opcode opcodes[KERNLET_F64 + 1] = {
-        [KERNLET_BOOL] = KL_OP_bool_to_i64, [KERNLET_I8] = KL_OP_i8_to_i64,
-        [KERNLET_I16] = KL_OP_i16_to_i64,   [KERNLET_I32] = KL_OP_i32_to_i64,
-        [KERNLET_U8] = KL_OP_u8_to_i64,     [KERNLET_U16] = KL_OP_u16_to_i64,
-        [KERNLET_U32] = KL_OP_u32_to_i64};
-    return opcodes[type];
-}
-
-/* A result must lie in cells, and the evaluator's reducers take integers only in 64 bits. */
-static int32_t keep_result(translation *t, int32_t index, bool is_reduced)
-{
-    const value *result = &t->values[index];
-    kl_opcode opcode = is_reduced ? widening_of(result->instruction.type) : KL_CONSTANT;
-    if (opcode == KL_CONSTANT && is_constant(result))
-        opcode = is_wide(result->instruction.type) ? KL_OP_u64_to_u64 : KL_OP_u32_to_u32;
-    if (opcode == KL_CONSTANT)
-        return index;
-    t->values[t->count] = (value){.instruction = {opcode, kl_opcodes[opcode].type, {index}}};
+        return 0;
+    for (int i = 0; i < v.arity; i++)
+        t->values[v.operands[i]].uses++;
+    t->values[t->count] = v;
     return t->count++;
 }
 
-static kl_home home_of(const value *v)
+static int32_t add_constant(translation *t, kernlet_type type, uint64_t bits)
 {
-    const int high = is_wide(v->instruction.type) ? HIGH : LOW;
-    return (kl_home){cells_of(v, -1), {v->cells[high], v->cells[high + 1]}};
+    kl_script *script = t->script;
+    const bool is_wide = kernlet_type_size(type) == 8;
+    t->overflows |= script->constant_count + is_wide >= KL_SCRIPT_CONSTANTS;
+    if (t->overflows)
+        return 0;
+    const unsigned char cell = (unsigned char)(KL_FIRST_CONSTANT + script->constant_count);
+    script->constants[script->constant_count++] =
+        (unsigned)(kl_is_integer(type) ? (uint64_t)kl_integer_from_bits(type, bits) : bits);
+    if (is_wide)
+        script->constants[script->constant_count++] = (unsigned)(bits >> 32);
+    return add_value(t, (value){.cell = cell, .is_wide = is_wide});
 }
 
-static void add_steps(translation *t, const uint64_t *uniforms)
+static int32_t add_input(translation *t, kernlet_type type, uint64_t input)
 {
-    /* The inputs are all read before the first step. */
+    const int32_t size = kernlet_type_size(type);
+    int action = size == 8 ? KL_LOAD_64 : KL_LOAD_32;
+    if (size < 4)
+        action = (size == 1 ? KL_LOAD_I8 : KL_LOAD_I16) + !kl_is_signed(type);
+    return add_value(t, (value){.action = action,
+                                .input = (unsigned char)input,
+                                .cell = KL_NO_CELL,
+                                .is_wide = size == 8});
+}
+
+static bool changes_no_bits(kl_opcode opcode)
+{
+    switch (opcode) {
+    case KL_OP_bool_to_i32:
+    case KL_OP_bool_to_u32:
+    case KL_OP_i32_to_i32:
+    case KL_OP_i32_to_u32:
+    case KL_OP_u32_to_i32:
+    case KL_OP_f32_to_bits:
+    case KL_OP_f32_from_bits:
+    case KL_OP_i64_to_u64:
+    case KL_OP_u64_to_i64:
+        return true;
+    default:
+        return false;
+    }
+}
+
+#define QUICK_ACTION(name) [KL_OP_##name] = KL_QUICK_##name,
+
+static int32_t add_row(translation *t, kl_opcode opcode, const int32_t operands[3])
+{
+    static const unsigned char quick[KL_OPCODE_COUNT] = {KL_QUICK_ROWS(QUICK_ACTION, QUICK_ACTION)};
+    if (changes_no_bits(opcode))
+        return operands[0];
+    const int row = (int)opcode - (KL_INPUT + 1);
+    return add_value(t, (value){.action = quick[opcode] ? quick[opcode] : KL_SLOW + row,
+                                .arity = kl_opcodes[opcode].arity,
+                                .operands = {operands[0], operands[1], operands[2]},
+                                .cell = KL_NO_CELL,
+                                .is_wide = kernlet_type_size(kl_opcodes[opcode].type) == 8});
+}
+
+#define NARROW_TYPE(T) {KL_OP_eq_##T, KL_OP_i32_to_##T},
+
+/* Each integer type has the same rows in the same order, so a narrow type's can be i32's. */
+static int32_t add_operation(translation *t, kl_opcode opcode, const int32_t operands[3])
+{
+    static const struct {
+        kl_opcode first, narrowing;
+    } types[] = {KL_NARROW_TYPES(NARROW_TYPE)};
+    for (size_t i = 0; i < sizeof types / sizeof *types; i++) {
+        const kl_opcode promoted = KL_OP_eq_i32 + opcode - types[i].first;
+        if (opcode < types[i].first || promoted > KL_OP_i32_to_f64)
+            continue;
+        const int32_t result = add_row(t, promoted, operands);
+        const bool wraps =
+            promoted == KL_OP_add_i32 || promoted == KL_OP_sub_i32 || promoted == KL_OP_mul_i32;
+        return wraps ? add_row(t, types[i].narrowing, (int32_t[3]){result}) : result;
+    }
+    return add_row(t, opcode, operands);
+}
+
+/* `values` has those of the instructions before. */
+static int32_t add_instruction(translation *t, const kl_instruction *instruction,
+                               const int32_t *values, const uint64_t *uniforms)
+{
+    if (instruction->opcode == KL_CONSTANT)
+        return add_constant(t, instruction->type, instruction->immediate);
+    if (instruction->opcode == KL_UNIFORM)
+        return add_constant(t, instruction->type, uniforms[instruction->immediate]);
+    if (instruction->opcode == KL_INPUT)
+        return add_input(t, instruction->type, instruction->immediate);
+    int32_t operands[3] = {0};
+    for (int32_t i = 0; i < kl_opcodes[instruction->opcode].arity; i++)
+        operands[i] = values[instruction->operands[i]];
+    return add_operation(t, instruction->opcode, operands);
+}
+
+/* The evaluator's reducers take integers only in 64 bits. */
+static int32_t widen(translation *t, kernlet_type type, int32_t narrow)
+{
+    if (!kl_is_integer(type) || t->values[narrow].is_wide)
+        return narrow;
+    return add_row(t, type == KERNLET_U32 ? KL_OP_u32_to_i64 : KL_OP_i32_to_i64,
+                   (int32_t[3]){narrow});
+}
+
+/* ---- From values to steps --------------------------------------------------------------------- */
+
+static uint64_t cells_of(const value *v) { return (uint64_t)(v->is_wide ? 3 : 1) << v->cell; }
+
+static void give_cells(translation *t, value *v)
+{
+    v->cell = 0;
+    while (v->cell < MAX_CELLS && t->busy_cells & cells_of(v))
+        v->cell++;
+    t->overflows |= v->cell == MAX_CELLS;
+    t->busy_cells |= cells_of(v);
+    t->used_cells |= cells_of(v);
+}
+
+static void use(translation *t, value *v)
+{
+    if (--v->uses == 0 && v->cell < KL_FIRST_CONSTANT)
+        t->busy_cells &= ~cells_of(v);
+}
+
+/* Whether its one use is by the very next step, which can find it in `a`. */
+static bool is_fleeting(const translation *t, int32_t index)
+{
+    const value *next = &t->values[index + 1];
+    while (is_constant(next))
+        next++;
+    return t->values[index].uses == 1 && next->action < KL_SLOW &&
+           ((next->arity > 0 && next->operands[0] == index) ||
+            (next->arity == 2 && next->operands[1] == index));
+}
+
+/* Turns the operands of a quick step round if that saves a fetch, and fetches only what is new. */
+static void use_registers(translation *t, const value *v, kl_script_step *step)
+{
+    int32_t first = v->operands[0];
+    int32_t second = v->operands[1];
+    if (v->arity == 2 && first != t->in_a && (second == t->in_a || first == t->in_b)) {
+        first = v->operands[1];
+        second = v->operands[0];
+        step->action++;
+    }
+    if (v->arity > 0)
+        step->operands[0] = first == t->in_a ? KL_NO_CELL : t->values[first].cell;
+    if (v->arity > 1) {
+        step->operands[1] = second == t->in_b ? KL_NO_CELL : t->values[second].cell;
+        t->in_b = second;
+    }
+}
+
+static void add_step(translation *t, int32_t index)
+{
+    value *v = &t->values[index];
+    kl_script_step *step = &t->script->steps[t->script->step_count++];
+    *step = (kl_script_step){(unsigned short)v->action, {KL_NO_CELL, KL_NO_CELL, v->cell}, KL_NO_CELL, v->input};
+    for (int i = 0; i < v->arity; i++) {
+        step->operands[i] = t->values[v->operands[i]].cell;
+        use(t, &t->values[v->operands[i]]);
+    }
+    if (v->action == KL_LOAD_64) {
+        t->in_a = t->in_b = NO_VALUE;
+        return;
+    }
+    const bool is_quick = v->action < KL_SLOW;
+    if (is_quick)
+        use_registers(t, v, step);
+    else
+        t->in_b = NO_VALUE;
+    t->in_a = is_quick ? index : NO_VALUE;
+    if (is_quick && (v->action <= KL_END_WITH_TEST || is_fleeting(t, index)))
+        return;
+    if (!is_load(v))
+        give_cells(t, v);
+    step->result = v->cell;
+}
+
+static void add_steps(translation *t)
+{
+    /* The walk may bring all the inputs home before the first step. */
     for (value *v = t->values; v < t->values + t->count; v++) {
-        const kl_instruction *instruction = &v->instruction;
-        if (instruction->opcode == KL_INPUT) {
-            give_cells(t, v, 0);
-            give_cells(t, v, 1);
-            t->script->homes[instruction->immediate] = home_of(v);
-        } else if (is_constant(v)) {
-            add_constant(t, v,
-                         instruction->opcode == KL_UNIFORM ? uniforms[instruction->immediate]
-                                                           : instruction->immediate);
+        if (is_load(v)) {
+            give_cells(t, v);
+            t->script->homes[v->input] = v->cell;
         }
     }
-    for (int32_t i = 0; i < t->count; i++) {
-        const kl_opcode opcode = t->values[i].instruction.opcode;
-        if (opcode <= KL_INPUT)
+    for (int32_t i = 0; i < t->count && !t->overflows; i++) {
+        if (is_constant(&t->values[i]))
             continue;
-        add_step(t, i, is_quick(opcode) ? -1 : 0);
-        if (!is_quick(opcode))
-            add_step(t, i, 1);
+        t->overflows = t->script->step_count == KL_SCRIPT_STEPS;
+        if (!t->overflows)
+            add_step(t, i);
     }
 }
 
@@ -190,31 +253,36 @@ bool kl_script_write(const kl_program *program, kl_family family, const uint64_t
         program->input_count + kl_max(value_count, 1) > KL_SCRIPT_ARRAYS)
         return false;
     *script = (kl_script){.input_count = (unsigned char)program->input_count,
-                          .value_count = (unsigned char)value_count,
-                          .test = {KL_NO_CELL, KL_NO_CELL}};
-    translation t = {.script = script, .count = program->instruction_count, .previous = -1};
-    for (int32_t i = 0; i < t.count; i++)
-        t.values[i].instruction = program->instructions[i];
+                          .value_count = (unsigned char)value_count};
+    translation t = {.script = script, .in_a = NO_VALUE, .in_b = NO_VALUE};
+    int32_t values[MAX_INSTRUCTIONS];
+    for (int32_t i = 0; i < program->instruction_count; i++)
+        values[i] = add_instruction(&t, &program->instructions[i], values, uniforms);
 
-    int32_t results[KL_SCRIPT_ARRAYS + 1];
-    const bool reduces = family == KL_FAMILY_SUM || family == KL_FAMILY_GREATEST;
-    for (int32_t i = 0; i < program->result_count; i++)
-        results[i] = keep_result(&t, program->results[i].instruction, reduces && i < value_count);
-    for (int32_t i = 0; i < t.count; i++)
-        for (int32_t k = 0; k < kl_opcodes[t.values[i].instruction.opcode].arity; k++)
-            t.values[t.values[i].instruction.operands[k]].last_use = i;
-    for (int32_t i = 0; i < program->result_count; i++)
-        t.values[results[i]].last_use = FOR_GOOD;
-
-    add_steps(&t, uniforms);
-    for (int32_t i = 0; i < program->result_count; i++) {
-        if (i < value_count)
-            script->homes[program->input_count + i] = home_of(&t.values[results[i]]);
-        else
-            script->test = cells_of(&t.values[results[i]], -1);
+    int32_t kept[KL_SCRIPT_ARRAYS];
+    for (int32_t i = 0; i < value_count; i++) {
+        const int32_t instruction = program->results[i].instruction;
+        kept[i] = values[instruction];
+        if (family == KL_FAMILY_SUM || family == KL_FAMILY_GREATEST)
+            kept[i] = widen(&t, program->instructions[instruction].type, kept[i]);
+        t.values[kept[i]].uses++;
     }
-    script->thread_bytes =
-        (unsigned short)(__builtin_popcountll(t.used_cells) * KL_CELL_BYTES + 16);
+    value end = {.action = KL_END, .cell = KL_NO_CELL};
+    if (program->result_count > value_count)
+        end = (value){.action = KL_END_WITH_TEST,
+                      .arity = 1,
+                      .operands = {values[program->results[value_count].instruction]},
+                      .cell = KL_NO_CELL};
+    add_value(&t, end);
+
+    add_steps(&t);
+    for (int32_t i = 0; i < value_count; i++) {
+        script->homes[program->input_count + i] = t.values[kept[i]].cell;
+        script->wide_values |= (unsigned short)(t.values[kept[i]].is_wide << i);
+    }
+    /* Every thread has a cell, as a selection fetches a value even if there is none. */
+    const int cells = 64 - __builtin_clzll(t.used_cells | 1);
+    script->thread_bytes = (unsigned short)(cells * KL_CELL_BYTES + 16);
     return !t.overflows;
 }
 

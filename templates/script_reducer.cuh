@@ -1,0 +1,77 @@
+/* The evaluator's reducer, which acts as the one of KL_SCRIPT_REDUCERS that the launch chose. */
+
+/* Room for any reducer, or any total. */
+template <int WORDS>
+struct kl_box {
+    kl_bits words[WORDS] = {};
+
+    template <typename T>
+    KL_METHOD void put(const T &content)
+    {
+        static_assert(sizeof content <= sizeof words, "the box is too small");
+        memcpy(words, &content, sizeof content);
+    }
+    template <typename T>
+    KL_METHOD T as() const
+    {
+        T content;
+        memcpy(&content, words, sizeof content);
+        return content;
+    }
+};
+
+/* Runs statements with `Reducer` as the chosen type. */
+#define KL_AS_CHOSEN(...)                                                                          \
+    switch (kl_chosen_reducer) {                                                                   \
+        KL_SCRIPT_REDUCERS(KL_REDUCER_CASE, __VA_ARGS__)                                           \
+    }
+#define KL_REDUCER_CASE(number, Type, ...)                                                         \
+    case number: {                                                                                 \
+        typedef Type Reducer;                                                                      \
+        __VA_ARGS__;                                                                               \
+        break;                                                                                     \
+    }
+
+struct kl_any_reducer {
+    kl_box<4> state;
+    kl_value value; /* The elements of a step are taken together, at its end. */
+    kl_mask passed = 0;
+
+    KL_METHOD kl_any_reducer() { KL_AS_CHOSEN(state.put(Reducer())) }
+    KL_METHOD void take(int bit, bool, const kl_results &results)
+    {
+        passed = (bit ? passed : 0) | results.passes << bit;
+        value = results.source;
+    }
+    template <typename Reducer, typename Step>
+    KL_METHOD void settle_as(Reducer reducer, const kl_tally &tally, const Step &step)
+    {
+        kl_each_result(value, passed, [&](int bit, const kl_results &results) {
+            reducer.take(bit, step.real >> bit & 1, results);
+        });
+        reducer.settle(tally, step);
+        state.put(reducer);
+    }
+    template <typename Step>
+    KL_METHOD void settle(const kl_tally &tally, const Step &step)
+    {
+        KL_AS_CHOSEN(settle_as(state.as<Reducer>(), tally, step))
+    }
+    KL_METHOD kl_box<2> total()
+    {
+        kl_box<2> total;
+        KL_AS_CHOSEN(Reducer r = state.as<Reducer>(); total.put(r.total()); state.put(r))
+        return total;
+    }
+    KL_METHOD void merge(const kl_box<2> &other)
+    {
+        KL_AS_CHOSEN(Reducer r = state.as<Reducer>(); r.merge(other.as<decltype(r.total())>()); state.put(r))
+    }
+    template <typename Address>
+    KL_METHOD void write(const kl_work &work, const kl_tally &tally, Address address_of)
+    {
+        const long long address = address_of(kl_output(work, 0));
+        const auto known = [&](const kl_array &) { return address; };
+        KL_AS_CHOSEN(state.as<Reducer>().write(work, tally, known))
+    }
+};
