@@ -233,12 +233,10 @@ KL_DEVICE kl_mask kl_interpret(const kl_work &work, kl_feed feed)
 {
     const kl_script &script = work.uniforms;
     const kl_cells cells = script;
-    kl_packed_step following = script.steps[0];
     kl_registers a = {}, b = {};
 #pragma unroll 1
-    for (int next = 1;; next++) {
-        const kl_packed_step step = following;
-        following = script.steps[next];
+    for (int next = 0;; next++) {
+        const kl_packed_step step = script.steps[next];
         if (step.action() >= KL_SLOW) {
             kl_apart(kl_step_slowly)(step, cells);
             /* So that they need not survive the call. */

@@ -82,7 +82,7 @@ typedef struct kl_script {
     unsigned char chosen;                  /* The value that a reduction or a selection takes. */
     unsigned char homes[KL_SCRIPT_ARRAYS]; /* The cells of the inputs, and then of the values. */
     unsigned constants[KL_SCRIPT_CONSTANTS];
-    kl_script_step steps[KL_SCRIPT_STEPS + 1]; /* One is read ahead. */
+    kl_script_step steps[KL_SCRIPT_STEPS];
 } kl_script;
 
 /* The reducers that the evaluator has. */
