@@ -35,7 +35,7 @@ function(kernlet_fuzzer name)
     target_link_libraries(fuzz_${name} PRIVATE ${FUZZ_LIBRARIES} m)
 endfunction()
 
-foreach(folder support expr layout cpu cache operations language cuda reliability cli bindings
-               examples package)
+foreach(folder support expr layout cpu cache operations language cuda reliability evaluator cli
+               bindings examples package)
     add_subdirectory(${folder})
 endforeach()
