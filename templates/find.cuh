@@ -3,6 +3,10 @@
  * which the search begins, so no block falls behind. A hit makes the turns past a horizon needless.
  */
 
+#ifndef KL_TURN_TILES
+#define KL_TURN_TILES 1 /* The evaluator's tiles are small, so it takes several as one. */
+#endif
+
 /* The first turn whose positions all lie beyond those of this one. */
 KL_DEVICE long long kl_horizon_of(const kl_walk &walk, long long turn)
 {
@@ -106,7 +110,9 @@ KL_KERNEL kernlet_find(KL_WORK, KL_ARGUMENT(kl_quest) quest)
     for (long long turn = blockIdx.x; turn < horizon; turn = next_turn, has_turn = true) {
         if (has_turn) {
             const long long tile = quest.question.backward ? walk.tiles - 1 - turn : turn;
-            best = max(best, kl_search_tile(work, quest.question, tile));
+#pragma unroll 1
+            for (int i = 0; i < KL_TURN_TILES; i++)
+                best = max(best, kl_search_tile(work, quest.question, tile * KL_TURN_TILES + i));
         }
         if (__syncthreads_or(best != 0) && !has_hit) {
             has_hit = true;

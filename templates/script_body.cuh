@@ -16,8 +16,15 @@ KL_DEVICE void kl_bring_home(const kl_work &work, const kl_share &share, int n)
 }
 
 /* The walk reads the inputs that the interpreter cannot. */
+#if KL_HAS_LINES
 static __device__ __noinline__ void kl_bring_inputs_home(kl_work work, kl_share share, unsigned inputs)
 {
+    share.is_first = true; /* No input stays in registers from step to step. */
+#else
+static __device__ __noinline__ void kl_bring_inputs_home(kl_work work, long long position, unsigned inputs)
+{
+    const kl_share share = kl_share_at(work.walk, position, KL_PASS, KL_ALL_CHUNKS);
+#endif
 #pragma unroll 1
     for (; inputs; inputs &= inputs - 1) {
         const int n = __ffs(inputs) - 1;
@@ -38,13 +45,17 @@ static __device__ __noinline__ void kl_bring_inputs_home(kl_work work, kl_share 
 KL_DEVICE kl_mask kl_run_script(const kl_work &work, const kl_share &share)
 {
     const kl_script &script = work.uniforms;
-    kl_feed feed = {};
-#if !KL_HAS_LINES
-    const bool is_whole = kl_is_whole(share, 0) && kl_is_whole(share, KL_UNROLL - 1);
-    feed = {share.position, is_whole ? script.dense_inputs : 0u};
+    const unsigned inputs = (1u << script.input_count) - 1;
+#if KL_HAS_LINES
+    const kl_feed feed = {};
+    kl_apart(kl_bring_inputs_home)(work, share, inputs);
+#else
+    /* The walk may need the whole warp. */
+    const bool is_whole = __all_sync(~0u, share.whole == KL_ALL_CHUNKS);
+    const kl_feed feed = {share.position, is_whole ? script.dense_inputs : 0u};
+    if (feed.direct != inputs)
+        kl_apart(kl_bring_inputs_home)(work, share.position, inputs ^ feed.direct);
 #endif
-    if (const unsigned others = ((1u << script.input_count) - 1) ^ feed.direct)
-        kl_apart(kl_bring_inputs_home)(work, share, others);
     return kl_interpret(work, feed);
 }
 

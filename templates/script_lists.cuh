@@ -47,6 +47,7 @@ KL_DEVICE void kl_each_result(kl_value value, kl_mask passed, Take take)
 #define KL_SUMS(X) X(0, Chosen)
 #define KL_REDUCERS(X) X(tally.reducer, kl_any_reducer)
 #define KL_TEST(results) (results).passes
+#define KL_TURN_TILES KL_SCRIPT_TURN_TILES
 #define KL_HAS_TEST 1
 #define KL_HAS_VALUES(work) ((work).uniforms.value_count > 0)
 

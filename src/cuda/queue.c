@@ -33,13 +33,6 @@ static bool fit_evaluator(const kl_cuda_code *code, const kl_job *job, kl_launch
     return geometry.threads >= 32;
 }
 
-static bool is_dense(const kl_array *array, const kl_walk *walk)
-{
-    const int64_t first_chunk = array->origin - (int64_t)walk->head * array->size;
-    return !array->jumping && array->access == KL_ACCESS_FORWARD &&
-           first_chunk % kl_min((int64_t)KL_SCRIPT_WIDTH * array->size, 16) == 0;
-}
-
 static void route_evaluator(const kl_cuda_code *code, const kl_job *job, kl_launch *launch)
 {
     const kl_geometry geometries[KL_VARIANT_COUNT] = {
@@ -51,7 +44,10 @@ static void route_evaluator(const kl_cuda_code *code, const kl_job *job, kl_laun
     script->entry = (unsigned char)kl_entry_point_of(code->family, route->variant);
     route->shared_bytes = (uint32_t)(script->constant_count * KL_CELL_BYTES + launch->geometry.threads * script->thread_bytes);
     for (int i = 0; i < script->input_count; i++)
-        script->dense_inputs |= (unsigned short)(is_dense(&route->arrays[i], &route->walk) << i);
+        if (route->arrays[i].access == KL_ACCESS_ALIGNED && !route->arrays[i].jumping)
+            script->dense_inputs |= (unsigned short)(1U << i);
+    if (script->entry == KL_ENTRY_FIND)
+        route->walk.tiles = kl_divide_up(route->walk.tiles, KL_SCRIPT_TURN_TILES);
 }
 
 /* Leaves `is_evaluated` false if the evaluator cannot serve, and the route then undefined. */
