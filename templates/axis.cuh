@@ -30,7 +30,7 @@ KL_DEVICE void kl_write_bundle(const kl_work &work, const kl_tally &tally, const
 }
 
 template <typename Reducer>
-KL_PART void kl_reduce_lines(kl_work work, const kl_tally &tally)
+KL_DEVICE void kl_reduce_lines(kl_work work, const kl_tally &tally)
 {
     const kl_axis &axis = work.walk.axis;
     const kl_team team = kl_team_of(axis);

@@ -184,7 +184,6 @@ typedef struct kl_work {
 } kl_work;
 
 #define KL_KERNEL extern "C" __global__ void __launch_bounds__(KL_MAX_THREADS, KL_MIN_BLOCKS)
-#define KL_PART KL_DEVICE /* The evaluator compiles these apart. */
 #define KL_ARGUMENT(type) const __grid_constant__ type
 #define KL_WORK                                                                                    \
     KL_ARGUMENT(kl_walk) walk, KL_ARGUMENT(kl_arrays) arrays, KL_ARGUMENT(kl_uniforms) uniforms

@@ -48,6 +48,8 @@ KL_DEVICE void kl_spread_constants(const kl_script &script)
         ((unsigned *)kl_shared)[i] = script.constants[i / KL_CELL_WORDS];
 }
 
+#define KL_APART static __device__ __noinline__
+
 /*
  * Hides which function is called. The assembler would otherwise share one set of registers between
  * caller and callee, and spill the caller's for good to suit the callee's greediest branch.
@@ -89,11 +91,12 @@ KL_DEVICE R kl_call_row(R (*row)(A, B, C), Bits bits_of)
 #define KL_NAME_ROW(name, ...) KL_ROW_##name,
 enum { KL_OPS(KL_NAME_ROW) };
 
-#define KL_OR_IS(name) || row == KL_ROW_##name
+#define KL_OR_IS(name, ...) || row == KL_ROW_##name
 #define KL_OR_IS_OF(T) || (row >= KL_ROW_eq_##T && row <= KL_ROW_##T##_to_f64)
 KL_DEVICE constexpr bool kl_is_slow(int row)
 {
-    return !(false KL_QUICK_ROWS(KL_OR_IS, KL_OR_IS) KL_NARROW_TYPES(KL_OR_IS_OF));
+    return !(false KL_QUICK_ROWS(KL_OR_IS, KL_OR_IS, KL_OR_IS) KL_TWIN_ROWS(KL_OR_IS)
+                 KL_NARROW_TYPES(KL_OR_IS_OF));
 }
 
 template <auto ROW>
@@ -136,7 +139,7 @@ struct kl_packed_step {
     KL_METHOD unsigned input() const { return byte(6); }
 };
 
-static __device__ __noinline__ void kl_step_slowly(kl_packed_step step, kl_cells cells)
+KL_APART void kl_step_slowly(kl_packed_step step, kl_cells cells)
 {
     const char *const operands[3] = {cells[step.operand(0)], cells[step.operand(1)],
                                      cells[step.operand(2)]};
@@ -151,8 +154,16 @@ static __device__ __noinline__ void kl_step_slowly(kl_packed_step step, kl_cells
 /* Where a thread's inputs are. */
 typedef struct kl_feed {
     long long position; /* Of its first chunk. */
-    unsigned direct; /* A bit for each input in global memory. The others' chunks are at home. */
+    unsigned direct;    /* A bit for each array that needs no walk. The other inputs are at home. */
 } kl_feed;
+
+/* If the size were a constant here, the compiler would keep offsets for each size in registers. */
+KL_DEVICE char *kl_direct_chunk(const kl_array &array, long long position, int u)
+{
+    const unsigned size = (unsigned)array.step;
+    return kl_global(array.origin + position * size) +
+           (kl_bits)(KL_THREADS * size) * (u * KL_WIDTH);
+}
 
 /* An element's low word. A dot product extends a byte in one instruction, off the busiest pipe. */
 template <typename T>
@@ -172,14 +183,11 @@ KL_DEVICE void kl_load(kl_registers &a, kl_packed_step step, kl_cells cells, kl_
     unsigned words[SIZE * KL_CELL_WORDS / 4];
     char *home = cells.writable(step.operand(2));
     if (feed.direct >> step.input() & 1) {
-        /* With SIZE for the array's step, the compiler would keep an offset for each size. */
-        const kl_array &array = arrays.at[step.input()];
-        const unsigned size = (unsigned)array.step;
-        const char *first = kl_global(array.origin + feed.position * size);
 #pragma unroll
         for (int u = 0; u < KL_UNROLL; u++)
-            kl_read_aligned<CHUNK_BYTES>(words + u * CHUNK_BYTES / 4,
-                                         first + (kl_bits)(KL_THREADS * size) * (u * KL_WIDTH));
+            kl_read_aligned<CHUNK_BYTES>(
+                words + u * CHUNK_BYTES / 4,
+                kl_direct_chunk(arrays.at[step.input()], feed.position, u));
     } else {
         kl_read_aligned<sizeof words>(words, home);
     }
@@ -219,7 +227,7 @@ KL_DEVICE kl_mask kl_mask_of(const kl_registers &passes)
 
 #define KL_LOAD_CASE(action, T)                                                                    \
     case action:                                                                                   \
-        kl_load<T>(a, step, cells, feed, work.arrays);                                                 \
+        kl_load<T>(a, step, cells, feed, work.arrays);                                             \
         break;
 #define KL_ROW_CASE(action, name, is_swapped)                                                      \
     case action:                                                                                   \
@@ -262,7 +270,7 @@ KL_DEVICE kl_mask kl_interpret(const kl_work &work, kl_feed feed)
             KL_LOAD_CASE(KL_LOAD_I16, kl_i16)
             KL_LOAD_CASE(KL_LOAD_U16, kl_u16)
             KL_LOAD_CASE(KL_LOAD_32, kl_u32)
-            KL_QUICK_ROWS(KL_QUICK_CASE, KL_BOTH_CASES)
+            KL_QUICK_ROWS(KL_QUICK_CASE, KL_QUICK_CASE, KL_BOTH_CASES)
         default:
             __builtin_unreachable();
         }

@@ -1,7 +1,7 @@
 /* A reduction over everything. The blocks, which lie along y, take tiles in turn. */
 
 template <typename Reducer>
-KL_PART void kl_reduce_all(kl_work work, const kl_tally &tally)
+KL_DEVICE void kl_reduce_all(kl_work work, const kl_tally &tally)
 {
     const kl_walk &walk = work.walk;
     Reducer reducer;

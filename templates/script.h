@@ -34,20 +34,29 @@ enum {
 /* Their arithmetic is done by the rows for i32. */
 #define KL_NARROW_TYPES(X) X(i8) X(i16) X(u8) X(u16)
 
-/* The rows that are cheap and common enough for a quick step. TWO lists those with two operands. */
-#define KL_QUICK_NUMBER_ROWS(OTHER, TWO, T)                                                        \
-    TWO(eq_##T) TWO(ne_##T) TWO(lt_##T) TWO(le_##T) TWO(add_##T) TWO(sub_##T) TWO(mul_##T)         \
-    TWO(min_##T) TWO(max_##T) OTHER(select_##T)
-#define KL_QUICK_INTEGER_ROWS(OTHER, TWO, T)                                                       \
-    KL_QUICK_NUMBER_ROWS(OTHER, TWO, T)                                                            \
-    TWO(and_##T) TWO(or_##T) TWO(xor_##T) TWO(shl_##T) TWO(shr_##T)                                \
-    OTHER(T##_to_i8) OTHER(T##_to_i16) OTHER(T##_to_u8) OTHER(T##_to_u16) OTHER(T##_to_f32)
-#define KL_QUICK_ROWS(OTHER, TWO)                                                                  \
-    KL_QUICK_INTEGER_ROWS(OTHER, TWO, i32) KL_QUICK_INTEGER_ROWS(OTHER, TWO, u32)                  \
-    KL_QUICK_NUMBER_ROWS(OTHER, TWO, f32)                                                          \
-    TWO(and_bool) TWO(or_bool) TWO(xor_bool) OTHER(select_bool) OTHER(bool_to_f32)                 \
-    TWO(fmin_f32) TWO(fmax_f32) OTHER(fma_f32) OTHER(neg_f32) OTHER(abs_f32) OTHER(abs_i32)        \
-    OTHER(f16_to_f32) OTHER(bf16_to_f32) OTHER(f32_to_f16) OTHER(f32_to_bf16)
+/* Rows that do to the words just what another does. */
+#define KL_TWIN_ROWS(X)                                                                            \
+    X(eq_u32, eq_i32) X(ne_u32, ne_i32) X(add_u32, add_i32) X(sub_u32, sub_i32)                    \
+    X(mul_u32, mul_i32) X(and_u32, and_i32) X(or_u32, or_i32) X(xor_u32, xor_i32)                  \
+    X(shl_u32, shl_i32) X(and_bool, and_i32) X(or_bool, or_i32) X(xor_bool, xor_i32)               \
+    X(select_u32, select_i32) X(select_f32, select_i32) X(select_bool, select_i32)                 \
+    X(u32_to_i8, i32_to_i8) X(u32_to_i16, i32_to_i16) X(u32_to_u8, i32_to_u8)                      \
+    X(u32_to_u16, i32_to_u16) X(bool_to_f32, i32_to_f32)
+
+/*
+ * The rows that are cheap and common enough for a quick step. To find its second operand in `a`, a
+ * row must be SYMMETRIC, or have a second action in which they are SWAPPED.
+ */
+#define KL_QUICK_ROWS(X, SYMMETRIC, SWAPPED)                                                       \
+    SYMMETRIC(eq_i32) SYMMETRIC(ne_i32) SYMMETRIC(add_i32) SYMMETRIC(mul_i32)                      \
+    SYMMETRIC(eq_f32) SYMMETRIC(ne_f32) SYMMETRIC(add_f32) SYMMETRIC(mul_f32)                      \
+    SYMMETRIC(and_i32) SYMMETRIC(or_i32) SYMMETRIC(xor_i32)                                        \
+    SYMMETRIC(min_i32) SYMMETRIC(max_i32) SYMMETRIC(min_u32) SYMMETRIC(max_u32)                    \
+    SWAPPED(lt_i32) SWAPPED(le_i32) SWAPPED(sub_i32) SWAPPED(lt_f32) SWAPPED(le_f32)               \
+    SWAPPED(sub_f32) X(lt_u32) X(le_u32) X(shl_i32) X(shr_i32) X(shr_u32) X(abs_i32)               \
+    X(min_f32) X(max_f32) X(fmin_f32) X(fmax_f32) X(neg_f32) X(abs_f32) X(fma_f32) X(select_i32)   \
+    X(i32_to_i8) X(i32_to_i16) X(i32_to_u8) X(i32_to_u16) X(i32_to_f32) X(u32_to_f32)              \
+    X(f16_to_f32) X(bf16_to_f32) X(f32_to_f16) X(f32_to_bf16)
 
 #define KL_NAME_QUICK(name) KL_QUICK_##name,
 #define KL_NAME_BOTH_WAYS(name) KL_QUICK_##name, KL_SWAPPED_##name,
@@ -58,7 +67,7 @@ enum {
     KL_END_WITH_TEST, /* `a` says which do. */
     KL_LOAD_I8, KL_LOAD_U8, KL_LOAD_I16, KL_LOAD_U16, KL_LOAD_32,
     KL_LOAD_64,       /* Into the input's home. The others load into `a`. */
-    KL_QUICK_ROWS(KL_NAME_QUICK, KL_NAME_BOTH_WAYS) /* A swapped row takes `b` first. */
+    KL_QUICK_ROWS(KL_NAME_QUICK, KL_NAME_QUICK, KL_NAME_BOTH_WAYS)
     KL_SLOW           /* Plus the number of a row of KL_OPS. */
 };
 
@@ -75,7 +84,7 @@ typedef struct kl_script_step {
 typedef struct kl_script {
     unsigned short step_count, constant_count;
     unsigned short thread_bytes; /* An odd multiple of 16, which spreads threads over the banks. */
-    unsigned short dense_inputs; /* A bit for each whose chunks are adjacent and aligned. */
+    unsigned short dense_arrays; /* A bit for each whose chunks are adjacent and aligned. */
     unsigned short wide_values;  /* A bit for each of 64 bits. */
     unsigned char entry;         /* A kl_entry_point. */
     unsigned char input_count;
@@ -87,17 +96,17 @@ typedef struct kl_script {
 } kl_script;
 
 /* The reducers that the evaluator has. */
-#define KL_SCRIPT_REDUCERS(X, ...)                                                                      \
-    X(KL_COUNTER, kl_counter, __VA_ARGS__)                                                                      \
-    X(KL_FINDER, kl_finder, __VA_ARGS__)                                                                        \
-    X(KL_INTEGER_SUM, kl_sums<kl_integer_sum<kl_u64>>, __VA_ARGS__)                                             \
-    X(KL_F32_SUM, kl_sums<kl_float_sum<kl_f32>>, __VA_ARGS__)                                                   \
-    X(KL_F64_SUM, kl_sums<kl_float_sum<kl_f64>>, __VA_ARGS__)                                                   \
-    X(KL_SIGNED_FIXED_SUM, kl_sums<kl_fixed_sum<kl_i64>>, __VA_ARGS__)                                          \
-    X(KL_UNSIGNED_FIXED_SUM, kl_sums<kl_fixed_sum<kl_u64>>, __VA_ARGS__)                                        \
-    X(KL_I64_GREATEST, kl_greatest<kl_i64>, __VA_ARGS__)                                                        \
-    X(KL_U64_GREATEST, kl_greatest<kl_u64>, __VA_ARGS__)                                                        \
-    X(KL_F32_GREATEST, kl_greatest<kl_f32>, __VA_ARGS__)                                                        \
+#define KL_SCRIPT_REDUCERS(X, ...)                                                                 \
+    X(KL_COUNTER, kl_counter, __VA_ARGS__)                                                         \
+    X(KL_FINDER, kl_finder, __VA_ARGS__)                                                           \
+    X(KL_INTEGER_SUM, kl_sums<kl_integer_sum<kl_u64>>, __VA_ARGS__)                                \
+    X(KL_F32_SUM, kl_sums<kl_float_sum<kl_f32>>, __VA_ARGS__)                                      \
+    X(KL_F64_SUM, kl_sums<kl_float_sum<kl_f64>>, __VA_ARGS__)                                      \
+    X(KL_SIGNED_FIXED_SUM, kl_sums<kl_fixed_sum<kl_i64>>, __VA_ARGS__)                             \
+    X(KL_UNSIGNED_FIXED_SUM, kl_sums<kl_fixed_sum<kl_u64>>, __VA_ARGS__)                           \
+    X(KL_I64_GREATEST, kl_greatest<kl_i64>, __VA_ARGS__)                                           \
+    X(KL_U64_GREATEST, kl_greatest<kl_u64>, __VA_ARGS__)                                           \
+    X(KL_F32_GREATEST, kl_greatest<kl_f32>, __VA_ARGS__)                                           \
     X(KL_F64_GREATEST, kl_greatest<kl_f64>, __VA_ARGS__)
 
 #define KL_NAME_REDUCER(name, ...) name,

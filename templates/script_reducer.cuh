@@ -3,7 +3,7 @@
 /* Room for any reducer, or any total. */
 template <int WORDS>
 struct kl_box {
-    kl_bits words[WORDS] = {};
+    kl_bits words[WORDS];
 
     template <typename T>
     KL_METHOD void put(const T &content)
@@ -20,7 +20,7 @@ struct kl_box {
     }
 };
 
-/* Runs statements with `Reducer` as the chosen type. */
+/* Runs statements with `Reducer` as the chosen type, and `Own` as that of its total. */
 #define KL_AS_CHOSEN(...)                                                                          \
     switch (kl_chosen_reducer) {                                                                   \
         KL_SCRIPT_REDUCERS(KL_REDUCER_CASE, __VA_ARGS__)                                           \
@@ -28,17 +28,20 @@ struct kl_box {
 #define KL_REDUCER_CASE(number, Type, ...)                                                         \
     case number: {                                                                                 \
         typedef Type Reducer;                                                                      \
+        typedef decltype(Reducer().total()) Own;                                                   \
         __VA_ARGS__;                                                                               \
         break;                                                                                     \
     }
 
 struct kl_any_reducer {
-    kl_box<4> state;
+    enum { OUTPUTS = 1 };
+    typedef kl_box<2> Total;
+    kl_box<4> state = {};
     kl_value value; /* The elements of a step are taken together, at its end. */
     kl_mask passed = 0;
 
-    KL_METHOD kl_any_reducer() { KL_AS_CHOSEN(state.put(Reducer())) }
-    KL_METHOD void take(int bit, bool, const kl_results &results)
+    KL_METHOD kl_any_reducer(){KL_AS_CHOSEN(state.put(Reducer()))} KL_METHOD
+        void take(int bit, bool, const kl_results &results)
     {
         passed = (bit ? passed : 0) | results.passes << bit;
         value = results.source;
@@ -47,31 +50,27 @@ struct kl_any_reducer {
     KL_METHOD void settle_as(Reducer reducer, const kl_tally &tally, const Step &step)
     {
         kl_each_result(value, passed, [&](int bit, const kl_results &results) {
-            reducer.take(bit, step.real >> bit & 1, results);
+            reducer.take(bit, kl_has_bit(step.real, bit), results);
         });
         reducer.settle(tally, step);
         state.put(reducer);
     }
     template <typename Step>
-    KL_METHOD void settle(const kl_tally &tally, const Step &step)
+    KL_METHOD void settle(const kl_tally &tally, const Step &step){
+        KL_AS_CHOSEN(settle_as(state.as<Reducer>(), tally, step))} KL_METHOD Total total()
     {
-        KL_AS_CHOSEN(settle_as(state.as<Reducer>(), tally, step))
-    }
-    KL_METHOD kl_box<2> total()
-    {
-        kl_box<2> total;
-        KL_AS_CHOSEN(Reducer r = state.as<Reducer>(); total.put(r.total()); state.put(r))
+        Total total = {};
+        KL_AS_CHOSEN(total.put(state.as<Reducer>().total()))
         return total;
     }
-    KL_METHOD void merge(const kl_box<2> &other)
+    KL_DEVICE void merge(Total &total, const Total &other)
     {
-        KL_AS_CHOSEN(Reducer r = state.as<Reducer>(); r.merge(other.as<decltype(r.total())>()); state.put(r))
+        KL_AS_CHOSEN(auto merged = total.as<Own>(); Reducer::merge(merged, other.as<Own>());
+                     total.put(merged))
     }
-    template <typename Address>
-    KL_METHOD void write(const kl_work &work, const kl_tally &tally, Address address_of)
+    KL_DEVICE void write(const Total &total, const kl_work &work, const kl_tally &tally,
+                         const long long *addresses)
     {
-        const long long address = address_of(kl_output(work, 0));
-        const auto known = [&](const kl_array &) { return address; };
-        KL_AS_CHOSEN(state.as<Reducer>().write(work, tally, known))
+        KL_AS_CHOSEN(Reducer::write(total.as<Own>(), work, tally, addresses))
     }
 };

@@ -42,10 +42,11 @@ static void route_evaluator(const kl_cuda_code *code, const kl_job *job, kl_laun
     kl_script *script = &launch->script;
     kl_route *route = &launch->route;
     script->entry = (unsigned char)kl_entry_point_of(code->family, route->variant);
-    route->shared_bytes = (uint32_t)(script->constant_count * KL_CELL_BYTES + launch->geometry.threads * script->thread_bytes);
-    for (int i = 0; i < script->input_count; i++)
+    route->shared_bytes = (uint32_t)(script->constant_count * KL_CELL_BYTES +
+                                     launch->geometry.threads * script->thread_bytes);
+    for (int i = 0; i < job->plan->view_count; i++)
         if (route->arrays[i].access == KL_ACCESS_ALIGNED && !route->arrays[i].jumping)
-            script->dense_inputs |= (unsigned short)(1U << i);
+            script->dense_arrays |= (unsigned short)(1U << i);
     if (script->entry == KL_ENTRY_FIND)
         route->walk.tiles = kl_divide_up(route->walk.tiles, KL_SCRIPT_TURN_TILES);
 }

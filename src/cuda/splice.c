@@ -116,11 +116,11 @@ void kl_splice_kernel(const kl_program *program, kl_family family, kl_variant va
     put_all(source, entry_points[entry].templates);
 }
 
-static void open_evaluator_part(kl_buffer *source, kl_variant variant)
+static void open_evaluator_part(kl_buffer *source, kl_variant variant, const char *inputs)
 {
     kl_buffer_print(source, "namespace %s {\n", kl_variant_names[variant]);
     put_all(source, walks[variant]);
-    put_all(source, (texts){kl_template_script_body, kl_template_hits, kl_template_matches,
+    put_all(source, (texts){kl_template_script_body, inputs, kl_template_hits, kl_template_matches,
                             kl_template_sums, kl_template_greatest, kl_template_script_reducer});
 }
 
@@ -140,11 +140,11 @@ void kl_splice_evaluator(kl_buffer *source)
                             kl_template_load, kl_template_chunk, kl_template_interpreter,
                             kl_template_script_lists});
 
-    open_evaluator_part(source, KL_VARIANT_ROWS);
+    open_evaluator_part(source, KL_VARIANT_ROWS, kl_template_script_rows);
     put_all(source, entry_points[KL_ENTRY_REDUCE].templates);
     put_all(source, (texts){kl_template_find, kl_template_select, kl_template_script_map, "}\n"});
 
-    open_evaluator_part(source, KL_VARIANT_ALONG);
+    open_evaluator_part(source, KL_VARIANT_ALONG, kl_template_script_lines);
     put_all(source, entry_points[KL_ENTRY_AXIS].templates);
     put_all(source, (texts){"}\n", kl_template_evaluator});
 }

@@ -13,6 +13,7 @@ enum {
 /* A constant, or the result of a step. */
 typedef struct value {
     int action;
+    int swapped; /* The action that takes the operands the other way round, or 0. */
     int arity;
     int32_t operands[3];
     int32_t uses; /* That are yet to come. */
@@ -30,11 +31,15 @@ typedef struct translation {
     bool overflows;
 } translation;
 
-static bool is_constant(const value *v) { return v->cell >= KL_FIRST_CONSTANT && v->cell != KL_NO_CELL; }
+static bool is_constant(const value *v)
+{
+    return v->cell >= KL_FIRST_CONSTANT && v->cell != KL_NO_CELL;
+}
 
 static bool is_load(const value *v) { return v->action >= KL_LOAD_I8 && v->action <= KL_LOAD_64; }
 
-/* ---- From instructions to values -------------------------------------------------------------- */
+/* ---- From instructions to values --------------------------------------------------------------
+ */
 
 static int32_t add_value(translation *t, value v)
 {
@@ -92,15 +97,23 @@ static bool changes_no_bits(kl_opcode opcode)
     }
 }
 
-#define QUICK_ACTION(name) [KL_OP_##name] = KL_QUICK_##name,
+#define TWIN(name, twin) [KL_OP_##name] = KL_OP_##twin,
+#define ONE_WAY(name) [KL_OP_##name] = {KL_QUICK_##name, 0},
+#define SYMMETRIC(name) [KL_OP_##name] = {KL_QUICK_##name, KL_QUICK_##name},
+#define BOTH_WAYS(name) [KL_OP_##name] = {KL_QUICK_##name, KL_SWAPPED_##name},
 
 static int32_t add_row(translation *t, kl_opcode opcode, const int32_t operands[3])
 {
-    static const unsigned char quick[KL_OPCODE_COUNT] = {KL_QUICK_ROWS(QUICK_ACTION, QUICK_ACTION)};
+    static const unsigned short twins[KL_OPCODE_COUNT] = {KL_TWIN_ROWS(TWIN)};
+    static const struct {
+        unsigned char action, swapped;
+    } quick[KL_OPCODE_COUNT] = {KL_QUICK_ROWS(ONE_WAY, SYMMETRIC, BOTH_WAYS)};
     if (changes_no_bits(opcode))
         return operands[0];
-    const int row = (int)opcode - (KL_INPUT + 1);
-    return add_value(t, (value){.action = quick[opcode] ? quick[opcode] : KL_SLOW + row,
+    opcode = twins[opcode] ? twins[opcode] : opcode;
+    const int slow = KL_SLOW + (int)opcode - (KL_INPUT + 1);
+    return add_value(t, (value){.action = quick[opcode].action ? quick[opcode].action : slow,
+                                .swapped = quick[opcode].swapped,
                                 .arity = kl_opcodes[opcode].arity,
                                 .operands = {operands[0], operands[1], operands[2]},
                                 .cell = KL_NO_CELL,
@@ -152,7 +165,8 @@ static int32_t widen(translation *t, kernlet_type type, int32_t narrow)
                    (int32_t[3]){narrow});
 }
 
-/* ---- From values to steps --------------------------------------------------------------------- */
+/* ---- From values to steps ---------------------------------------------------------------------
+ */
 
 static uint64_t cells_of(const value *v) { return (uint64_t)(v->is_wide ? 3 : 1) << v->cell; }
 
@@ -180,7 +194,7 @@ static bool is_fleeting(const translation *t, int32_t index)
         next++;
     return t->values[index].uses == 1 && next->action < KL_SLOW &&
            ((next->arity > 0 && next->operands[0] == index) ||
-            (next->arity == 2 && next->operands[1] == index));
+            (next->swapped && next->operands[1] == index));
 }
 
 /* Turns the operands of a quick step round if that saves a fetch, and fetches only what is new. */
@@ -188,10 +202,10 @@ static void use_registers(translation *t, const value *v, kl_script_step *step)
 {
     int32_t first = v->operands[0];
     int32_t second = v->operands[1];
-    if (v->arity == 2 && first != t->in_a && (second == t->in_a || first == t->in_b)) {
+    if (v->swapped && first != t->in_a && (second == t->in_a || first == t->in_b)) {
         first = v->operands[1];
         second = v->operands[0];
-        step->action++;
+        step->action = (unsigned short)v->swapped;
     }
     if (v->arity > 0)
         step->operands[0] = first == t->in_a ? KL_NO_CELL : t->values[first].cell;
@@ -205,7 +219,8 @@ static void add_step(translation *t, int32_t index)
 {
     value *v = &t->values[index];
     kl_script_step *step = &t->script->steps[t->script->step_count++];
-    *step = (kl_script_step){(unsigned short)v->action, {KL_NO_CELL, KL_NO_CELL, v->cell}, KL_NO_CELL, v->input};
+    *step = (kl_script_step){
+        (unsigned short)v->action, {KL_NO_CELL, KL_NO_CELL, v->cell}, KL_NO_CELL, v->input};
     for (int i = 0; i < v->arity; i++) {
         step->operands[i] = t->values[v->operands[i]].cell;
         use(t, &t->values[v->operands[i]]);

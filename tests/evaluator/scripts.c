@@ -2,7 +2,6 @@
 #include "cuda/translate.h"
 #include "expr/harness.h"
 
-
 static kl_script script;
 
 static bool fits(const char *parameters, const char *text, const char *results)

@@ -1,7 +1,8 @@
 /* The real NVRTC accepts the evaluator. Needs no GPU. */
 #include "support/support.h"
 
-/* The oldest architecture lacks the most instructions. The Python package's test takes a late one. */
+/* The oldest architecture lacks the most instructions. The Python package's test takes a late one.
+ */
 static void test_the_evaluator_compiles_for_the_oldest_architecture(void **state)
 {
     const test_backend *backend = *state;

@@ -35,7 +35,8 @@ static test_array output_for(const race *r)
 static bool is_as_at_first(const race *r, const void *elements, int32_t path)
 {
     int64_t i = 0;
-    while (i < LENGTH && test_is_same(test_get(r->type, elements, i), test_get(r->type, r->first, i)))
+    while (i < LENGTH &&
+           test_is_same(test_get(r->type, elements, i), test_get(r->type, r->first, i)))
         i++;
     return TEST_CHECK(i == LENGTH, "%s: element %ld changed, on path %d", r->text, i, path);
 }
