@@ -77,12 +77,17 @@ static unsigned long long identity_of(cu_stream stream)
     return kl_cu.cuStreamGetId(stream, &id) == KL_CUDA_SUCCESS ? id + 1 : 0;
 }
 
+static bool has_ended(const kl_lease *lease)
+{
+    return kl_read_mail(&lease->receipt.mailbox->ticket) == lease->receipt.ticket;
+}
+
 static bool try_to_take(kl_lease *lease, cu_stream stream, bool is_for_graph)
 {
     int state = lease->state;
     if (state >= TAKEN || !atomic_compare_exchange_strong(&lease->state, &state, TAKEN))
         return false;
-    if (state == FREE || kl_read_mail(&lease->receipt.mailbox->ticket) == lease->receipt.ticket ||
+    if (state == FREE || has_ended(lease) ||
         (!is_for_graph && lease->stream && lease->stream == identity_of(stream)))
         return true;
     lease->state = QUEUED;
@@ -140,22 +145,27 @@ void kl_lease_return(void *lease)
 
 void kl_lease_return_later(kl_lease *lease, cu_stream stream)
 {
-    const bool has_ended = kl_read_mail(&lease->receipt.mailbox->ticket) == lease->receipt.ticket;
-    lease->stream = has_ended ? 0 : identity_of(stream);
-    atomic_store_explicit(&lease->state, has_ended ? FREE : QUEUED, memory_order_release);
+    const bool is_free = has_ended(lease);
+    lease->stream = is_free ? 0 : identity_of(stream);
+    atomic_store_explicit(&lease->state, is_free ? FREE : QUEUED, memory_order_release);
 }
 
 void kl_lease_retire(kl_lease *lease) { lease->state = RETIRED; }
 
+static bool may_be_in_use(const kl_bank *bank)
+{
+    for (const kl_lease *lease = bank->leases; lease < bank->leases + BANK_LEASES; lease++)
+        if (lease->state == RETIRED || !has_ended(lease))
+            return true;
+    return false;
+}
+
 static void release_bank(kl_bank *bank)
 {
-    bool is_queued = false;
-    for (size_t i = 0; i < BANK_LEASES; i++) {
-        /* A graph that outlives the context keeps the whole bank. */
+    /* A graph that outlives the context keeps the whole bank. */
+    for (size_t i = 0; i < BANK_LEASES; i++)
         if (bank->leases[i].state == TAKEN)
             return;
-        is_queued |= bank->leases[i].state != FREE;
-    }
     /* If the CUDA context has ended, so has the memory, and its address may now be another's. */
     if (kl_driver_is_inherited() || kl_allocation_id(bank->scratch) != bank->scratch_id ||
         kl_cu.cuCtxPushCurrent(bank->context) != KL_CUDA_SUCCESS) {
@@ -163,7 +173,8 @@ static void release_bank(kl_bank *bank)
         return;
     }
     const unsigned mode = kl_capture_relax();
-    if (is_queued)
+    /* Only then, since this would end any capture in the context, whatever the mode. */
+    if (may_be_in_use(bank))
         kl_cu.cuCtxSynchronize();
     free_bank(bank);
     kl_capture_restore(mode);

@@ -93,12 +93,43 @@ static void test_work_on_another_stream_leaves_a_capture_alone(void **state)
     test_release(&x);
 }
 
+static void test_closing_a_context_leaves_a_capture_alone(void **state)
+{
+    test_backend brief = {"cuda", true, NULL};
+    assert_int_equal(kernlet_open("cuda", NULL, &brief.context, NULL), KERNLET_OK);
+    kernlet_kernel *kernel = test_compile(&brief, "i32 x[]", "x");
+    test_array x = rig_one_at(*state, 10, 7);
+    test_array answer = test_output(*state, sizeof(int64_t), 0);
+    cu_stream stream = rig_stream();
+    for (int call = 0; call < 2; call++) {
+        rig_delay(stream);
+        assert_int_equal(rig_queue_search(kernel, KERNLET_OP_FIND, test_vector(x.data, 10), stream,
+                                          answer.data, NULL),
+                         KERNLET_OK);
+    }
+    RIG("cuStreamSynchronize", PTR(stream));
+
+    RIG("cuStreamBeginCapture_v2", PTR(stream), CAPTURE_MODE_GLOBAL);
+    RIG("cuMemsetD32Async", PTR(answer.data), 0, 2, PTR(stream));
+    kernlet_kernel_destroy(kernel);
+    kernlet_close(brief.context);
+    void *runnable = end_capture(stream);
+    test_holds(&answer, &(int64_t){7}, "the answer");
+    replay(runnable, stream);
+    test_holds(&answer, &(int64_t){0}, "what the graph wrote");
+
+    RIG("cuGraphExecDestroy", PTR(runnable));
+    test_release(&answer);
+    test_release(&x);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_prepared_kernel_replays_even_after_it_is_destroyed),
         cmocka_unit_test(test_a_new_kernel_can_be_captured),
         cmocka_unit_test(test_work_on_another_stream_leaves_a_capture_alone),
+        cmocka_unit_test(test_closing_a_context_leaves_a_capture_alone),
     };
     return TEST_RUN_ON("cuda", tests);
 }
