@@ -121,7 +121,7 @@ void kl_block_locate(const kl_blocking *blocking, int64_t number, kl_block *bloc
         const int64_t start = cell * blocking->box[axis] - blocking->shortfall;
         block->start[axis] = kl_max(start, 0);
         block->extents[axis] =
-            kl_min(start + blocking->box[axis], blocking->plan->extents[axis]) - block->start[axis];
+            kl_min(blocking->box[axis], blocking->plan->extents[axis] - start) + kl_min(start, 0);
         block->count *= block->extents[axis];
     }
 }

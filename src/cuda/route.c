@@ -240,9 +240,11 @@ void kl_route_choose(const kl_plan *plan, kl_family family,
     const int32_t width = geometries[KL_VARIANT_ROWS].width;
     kl_walk *walk = &route->walk;
     kl_describe_plan(plan, width, walk, route->arrays);
-    walk->head = s.ignores_addresses ? 0 : head_for(plan, route);
+    /* Only tiles that begin at multiples of their size keep every position below 2^63. */
+    const bool is_vast = plan->count > INT64_MAX / 2;
+    walk->head = s.ignores_addresses || is_vast ? 0 : head_for(plan, route);
 
-    if (is_flat(&s, route)) {
+    if (!is_vast && is_flat(&s, route)) {
         route->variant = KL_VARIANT_FLAT;
         cut_flat(&s, walk);
         return;
@@ -260,6 +262,5 @@ void kl_route_choose(const kl_plan *plan, kl_family family,
     } else {
         refine_accesses(plan, width, route);
     }
-    const uint64_t tile = (uint64_t)kl_tile_of(&geometries[route->variant]);
-    walk->tiles = (int64_t)(((uint64_t)plan->count + walk->head + tile - 1) / tile);
+    walk->tiles = kl_divide_up(plan->count + walk->head, kl_tile_of(&geometries[route->variant]));
 }

@@ -209,6 +209,47 @@ static void test_small_arrays_may_broadcast_past_32_bits(void **state)
     kernlet_kernel_destroy(kernel);
 }
 
+/* A search from the end stops at once, however many elements a broadcast makes. */
+static void test_a_search_begins_at_the_end_of_any_count(void **state)
+{
+    enum { PRIME = 649657 }; /* Like 7 and 73, a factor of INT64_MAX. */
+    static const struct {
+        const char *name;
+        int64_t shape[3], strides[3];
+    } views[] = {
+        {"one element, 2^63-1 times", {1, 1, INT64_MAX}, {0, 0, 0}},
+        {"short rows, to 2^63-1", {1, INT64_MAX / 7, 7}, {0, 0, 1}},
+        {"long rows, to 2^63-1", {1, INT64_MAX / PRIME, PRIME}, {0, 0, 1}},
+        {"far elements, to 2^63-1", {1, INT64_MAX / 73, 73}, {0, 0, 64}},
+        {"one element, 2^31-1 times", {1, 1, INT32_MAX}, {0, 0, 0}},
+        {"short rows, to 2^31-2", {1, INT32_MAX / 7, 7}, {0, 0, 1}},
+        {"short rows, past 2^31", {1, INT32_MAX / 7 + 1, 7}, {0, 0, 1}},
+        {"planes, to 2^31-2", {INT32_MAX / (9 * 331), 9, 331}, {0, 400, 1}},
+        {"transposed planes, to 2^31-2", {INT32_MAX / (9 * 331), 9, 331}, {0, 1, 10}},
+        {"transposed planes, past 2^36", {1 << 25, 9, 331}, {0, 1, 10}},
+    };
+    kernlet_kernel *kernel = test_compile(*state, "u8 x[]", "x == 0");
+    kernlet_kernel *by_index = test_compile(*state, "u8 unused[]", "index() >= 0");
+    test_array x = test_zeros(*state, PRIME, 5);
+    for (size_t i = 0; i < KL_COUNT_OF(views); i++) {
+        const int64_t *shape = views[i].shape, *strides = views[i].strides;
+        const int64_t last = shape[0] * shape[1] * shape[2] - 1;
+        const kernlet_arg input = test_view(x.data, 3, shape, strides);
+        test_finds(kernel, &input, 0, last, views[i].name);
+        if (strides[2] == 0) {
+            test_finds(by_index, &input, 0, last, views[i].name);
+            continue;
+        }
+        const int64_t last_byte = (shape[1] - 1) * strides[1] + (shape[2] - 1) * strides[2];
+        test_fill(&x, last_byte, 1, 1);
+        test_finds(kernel, &input, 0, last - 1, views[i].name);
+        test_fill(&x, last_byte, 1, 0);
+    }
+    test_release(&x);
+    kernlet_kernel_destroy(by_index);
+    kernlet_kernel_destroy(kernel);
+}
+
 /* Reads back windows around each place where a 32-bit index would wrap. */
 static void check_windows(const test_array *array, int64_t length, int added, const char *what)
 {
@@ -256,6 +297,7 @@ int main(void)
         cmocka_unit_test(test_reductions_pass_32_bits),
         cmocka_unit_test(test_a_few_elements_may_span_more_than_32_bits),
         cmocka_unit_test(test_small_arrays_may_broadcast_past_32_bits),
+        cmocka_unit_test(test_a_search_begins_at_the_end_of_any_count),
         cmocka_unit_test(test_a_map_writes_past_32_bits),
     };
     return TEST_RUN_ON_BACKENDS(tests);
