@@ -114,6 +114,20 @@ static void test_a_forked_child_is_told_so_and_keeps_the_cpu(void **state)
     test_release(&x);
 }
 
+static void test_a_kernel_survives_a_device_reset(void **state)
+{
+    kernlet_kernel *kernel = compile_for("auto");
+    for (int round = 0; round < 2; round++) {
+        rig_enter();
+        test_array x = rig_one_at(*state, 4, 3);
+        assert_int_equal(find_in(kernel, x.data), 3);
+        test_release(&x);
+        RIG("cuDevicePrimaryCtxReset_v2", 0);
+    }
+    kernlet_kernel_destroy(kernel);
+    rig_enter();
+}
+
 /* This ruins CUDA for the process, so it comes last. */
 static void test_a_faulted_stream_gives_an_error(void **state)
 {
@@ -147,6 +161,7 @@ int main(void)
         cmocka_unit_test(test_two_contexts_alternate_and_the_current_one_stays),
         cmocka_unit_test(test_managed_pinned_and_pooled_memory),
         cmocka_unit_test(test_a_forked_child_is_told_so_and_keeps_the_cpu),
+        cmocka_unit_test(test_a_kernel_survives_a_device_reset),
         cmocka_unit_test(test_a_faulted_stream_gives_an_error),
     };
     return TEST_RUN_ON("cuda", tests);

@@ -1,17 +1,7 @@
 /* Calls on a stream that is capturing a graph. */
 #include "cuda/rig.h"
 
-enum { COUNT = 1 << 22, CAPTURE_MODE_GLOBAL = 0 };
-
-static void *end_capture(cu_stream stream)
-{
-    cu_graph graph = NULL;
-    void *runnable = NULL;
-    RIG("cuStreamEndCapture", PTR(stream), PTR(&graph));
-    RIG("cuGraphInstantiateWithFlags", PTR(&runnable), PTR(graph), 0);
-    RIG("cuGraphDestroy", PTR(graph));
-    return runnable;
-}
+enum { COUNT = 1 << 22 };
 
 static void replay(void *runnable, cu_stream stream)
 {
@@ -35,7 +25,7 @@ static void capture_and_replay(const test_backend *backend, bool is_prepared)
     if (is_prepared)
         test_succeeded(kernlet_prepare(kernel, &target, &error), &error, "prepare");
 
-    RIG("cuStreamBeginCapture_v2", PTR(stream), CAPTURE_MODE_GLOBAL);
+    rig_begin_capture(stream);
     test_succeeded(kernlet_map(kernel, &lower, 1, &upper, 1, stream, &error), &error, "map");
     int64_t index = 0;
     assert_int_equal(kernlet_find(kernel, &lower, 1, stream, &index, &error),
@@ -43,7 +33,7 @@ static void capture_and_replay(const test_backend *backend, bool is_prepared)
     assert_non_null(strstr(error.message, "capturing a graph"));
     test_succeeded(rig_queue_search(kernel, KERNLET_OP_FIND, lower, stream, answer.data, &error),
                    &error, "find");
-    void *runnable = end_capture(stream);
+    void *runnable = rig_end_capture(stream);
     test_is_untouched(&answer, "the answer, before any replay");
 
     for (int64_t i = 1; i <= 4; i++) {
@@ -78,12 +68,12 @@ static void test_work_on_another_stream_leaves_a_capture_alone(void **state)
     cu_stream other = rig_stream();
 
     rig_delay(other);
-    RIG("cuStreamBeginCapture_v2", PTR(captured), CAPTURE_MODE_GLOBAL);
+    rig_begin_capture(captured);
     RIG("cuMemsetD32Async", PTR(x.data), 1, 1, PTR(captured));
     int64_t index = 0;
     kernlet_error error;
     test_succeeded(kernlet_find(kernel, &arg, 1, other, &index, &error), &error, "find");
-    void *runnable = end_capture(captured);
+    void *runnable = rig_end_capture(captured);
     assert_int_equal(index, 77);
     replay(runnable, captured);
     assert_int_equal(test_search(kernel, KERNLET_OP_FIND, &arg, "find"), 0);
@@ -109,11 +99,11 @@ static void test_closing_a_context_leaves_a_capture_alone(void **state)
     }
     RIG("cuStreamSynchronize", PTR(stream));
 
-    RIG("cuStreamBeginCapture_v2", PTR(stream), CAPTURE_MODE_GLOBAL);
+    rig_begin_capture(stream);
     RIG("cuMemsetD32Async", PTR(answer.data), 0, 2, PTR(stream));
     kernlet_kernel_destroy(kernel);
     kernlet_close(brief.context);
-    void *runnable = end_capture(stream);
+    void *runnable = rig_end_capture(stream);
     test_holds(&answer, &(int64_t){7}, "the answer");
     replay(runnable, stream);
     test_holds(&answer, &(int64_t){0}, "what the graph wrote");

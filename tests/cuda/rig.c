@@ -40,6 +40,18 @@ static void nap(void *unused)
 
 void rig_delay(cu_stream stream) { RIG("cuLaunchHostFunc", PTR(stream), PTR(nap), 0); }
 
+void rig_begin_capture(cu_stream stream) { RIG("cuStreamBeginCapture_v2", PTR(stream), 0); }
+
+void *rig_end_capture(cu_stream stream)
+{
+    cu_graph graph = NULL;
+    void *runnable = NULL;
+    RIG("cuStreamEndCapture", PTR(stream), PTR(&graph));
+    RIG("cuGraphInstantiateWithFlags", PTR(&runnable), PTR(graph), 0);
+    RIG("cuGraphDestroy", PTR(graph));
+    return runnable;
+}
+
 static char *info(const test_backend *backend, int32_t topic)
 {
     char *text = NULL;

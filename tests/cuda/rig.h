@@ -20,6 +20,10 @@ cu_stream rig_stream(void);
 /* Keeps the stream busy for a third of a second. */
 void rig_delay(cu_stream stream);
 
+/* In the global mode, which is the strictest. Ending gives a graph that is ready to launch. */
+void rig_begin_capture(cu_stream stream);
+void *rig_end_capture(cu_stream stream);
+
 /* Compiles for "sm_90", or "compute_90" for PTX. NULL means the GPU. Release the result. */
 kl_buffer rig_compile(const test_backend *backend, const char *source, const char *arch);
 
