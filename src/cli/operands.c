@@ -1,5 +1,6 @@
 #include "operands.h"
 
+#include "options.h"
 #include "report.h"
 
 #include <ctype.h>
@@ -100,7 +101,8 @@ static void add_operand(operands *given, const char *word)
     if (item->is_array) {
         if (!strchr(value, '/') && !strstr(value, ".npy") && strcmp(value, "-") != 0 &&
             access(value, F_OK) != 0)
-            fail("%s: this is neither a file nor a number such as 3, -2.5, 1e-9 or 0xff", word);
+            fail("%s: this is neither a file nor a number such as 3, -2.5, 1e-9 or 0xff%s", word,
+                 is_option_name(item->name) ? "; an option begins with --" : "");
         item->elements = array_read(value);
         type = element_type(word, item->name, item->elements.header.type);
         item->elements.header.type = type;

@@ -20,6 +20,19 @@ static void make_kernel(operation *task)
           &error);
 }
 
+/* Operands may go unused, so `axis=1` would silently give the answer over everything. */
+static void refuse_options_among_operands(const kernlet_kernel *kernel)
+{
+    for (int32_t i = 0; i < kernlet_parameter_count(kernel); i++) {
+        kernlet_parameter parameter = {.size = sizeof parameter};
+        kernlet_error error;
+        check(kernlet_get_parameter(kernel, i, &parameter, &error), &error);
+        if (!parameter.is_used && is_option_name(parameter.name))
+            fail("the expression does not use the operand %s; for the option, write --%s",
+                 parameter.name, parameter.name);
+    }
+}
+
 operation operation_open(const options *given)
 {
     const kernlet_op op = op_from_name(given->command);
@@ -30,6 +43,7 @@ operation operation_open(const options *given)
                       .context = open_context(device),
                       .may_fall_back = !device || strcmp(device, "auto") == 0};
     make_kernel(&task);
+    refuse_options_among_operands(task.kernel);
     task.call = (kernlet_call){.size = sizeof task.call,
                                .op = op,
                                .args = task.inputs.args,

@@ -47,6 +47,14 @@ static option find_option(const char *word, const char **out_attached)
     return OPTION_COUNT;
 }
 
+bool is_option_name(const char *name)
+{
+    for (option i = 0; i < OPTION_COUNT; i++)
+        if (strcmp(name, spellings[i].name + strlen("--")) == 0)
+            return true;
+    return false;
+}
+
 static void set_option(options *given, option which, const char *value)
 {
     if (which == OPTION_OUTPUT) {
@@ -54,8 +62,9 @@ static void set_option(options *given, option which, const char *value)
             fail("there can be at most %d outputs", KERNLET_MAX_ARRAYS);
         given->outputs[given->output_count++] = value;
     } else if (given->value[which] && !spellings[which].is_flag) {
-        fail("%s is given twice; an option that takes several values takes them with commas",
-             spellings[which].name);
+        fail("%s is given twice; %s", spellings[which].name,
+             which == OPTION_FILTER ? "join the conditions with &&"
+                                    : "an option that takes several values takes them with commas");
     }
     given->value[which] = value;
     if (which == OPTION_JSON)

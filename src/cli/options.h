@@ -41,6 +41,9 @@ typedef struct options {
 /* `accepted` is a set of TAKES(); --help and --json are always in it. Reorders `arguments`. */
 options options_parse(const char *command, unsigned accepted, int count, char **arguments);
 
+/* Whether `--name` is an option of some command. */
+bool is_option_name(const char *name);
+
 /* These return 0 for a name that they do not know. */
 kernlet_op op_from_name(const char *name);
 int32_t math_from_name(const char *name);

@@ -30,6 +30,14 @@ static const struct {
     {"ssize_t", KERNLET_I64}, {"ptrdiff_t", KERNLET_I64}, {"intptr_t", KERNLET_I64},
     {"intmax_t", KERNLET_I64},
 };
+
+/* The nearest spelling would mislead for these. NumPy's codes count bytes. */
+static const struct {
+    const char *foreign, *native;
+} foreign_types[] = {
+    {"half", "f16"}, {"f2", "f16"}, {"f4", "f32"}, {"f8", "f64"}, {"uchar", "u8"}, {"uint", "u32"},
+    {"i1", "i8"}, {"i2", "i16"}, {"i4", "i32"}, {"u1", "u8"}, {"u2", "u16"}, {"u4", "u32"},
+};
 /* clang-format on */
 
 /* The words that C combines into an integer type. */
@@ -94,8 +102,10 @@ static void refuse_missing_type(kl_lexer *lexer)
         kl_consider(&suggestion, type_names[i].spelling);
     for (size_t i = 0; i < SPECIFIER_COUNT; i++)
         kl_consider(&suggestion, specifiers[i]);
-    if (kl_word_is(suggestion.wanted, "half"))
-        suggestion.best = (kl_word){"f16", 3};
+    for (size_t i = 0; i < KL_COUNT_OF(foreign_types); i++)
+        if (kl_word_is(suggestion.wanted, foreign_types[i].foreign))
+            suggestion.best =
+                (kl_word){foreign_types[i].native, (int32_t)strlen(foreign_types[i].native)};
 
     const kl_token word = kl_advance(lexer);
     const kl_token_kind next = lexer->token.kind;

@@ -41,6 +41,7 @@ const kl_punctuator kl_punctuators[KL_TOKEN_COUNT] = {
 };
 
 #define NO_ASSIGNMENT "would change a value: define a local instead, as in `auto y = x + 1; y`"
+#define NO_PREFIX "has no meaning here: write a function with no prefix, as in sqrt(x)"
 
 /* What people bring from other languages, or from the parts of C that are left out. */
 static const struct {
@@ -63,7 +64,8 @@ static const struct {
     {"/=", NO_ASSIGNMENT},
     {"#", "has no meaning here: there is no preprocessor, and a comment is written /* */"},
     {"\"", "has no meaning here: there are no strings, and a character is written 'a'"},
-    {".", "has no meaning here: write a function with no prefix, as in sqrt(x)"},
+    {".", NO_PREFIX},
+    {"::", NO_PREFIX},
 };
 
 /* What word processors and web pages put in place of ASCII. */
@@ -71,14 +73,13 @@ static const struct {
     int32_t first, last;
     const char *ascii;
 } typographic_forms[] = {
-    {0x00a0, 0x00a0, " "},    {0x00ac, 0x00ac, "!"},        {0x00b2, 0x00b2, "x*x"},
-    {0x00b7, 0x00b7, "*"},    {0x00d7, 0x00d7, "*"},        {0x00f7, 0x00f7, "/"},
-    {0x03c0, 0x03c0, "M_PI"}, {0x2000, 0x200b, " "},        {0x2010, 0x2015, "-"},
-    {0x2018, 0x2019, "'"},    {0x201c, 0x201d, "\""},       {0x202f, 0x202f, " "},
+    {0x00ac, 0x00ac, "!"},    {0x00b2, 0x00b2, "x*x"},      {0x00b7, 0x00b7, "*"},
+    {0x00d7, 0x00d7, "*"},    {0x00f7, 0x00f7, "/"},        {0x03c0, 0x03c0, "M_PI"},
+    {0x2010, 0x2015, "-"},    {0x2018, 0x2019, "'"},        {0x201c, 0x201d, "\""},
     {0x2212, 0x2212, "-"},    {0x2215, 0x2215, "/"},        {0x2217, 0x2217, "*"},
     {0x221a, 0x221a, "sqrt"}, {0x221e, 0x221e, "INFINITY"}, {0x2227, 0x2227, "&&"},
     {0x2228, 0x2228, "||"},   {0x2260, 0x2260, "!="},       {0x2264, 0x2264, "<="},
-    {0x2265, 0x2265, ">="},   {0x22c5, 0x22c5, "*"},        {0x3000, 0x3000, " "},
+    {0x2265, 0x2265, ">="},   {0x22c5, 0x22c5, "*"},
 };
 
 enum { FULL_WIDTH_SHIFT = 0xfee0 }; /* From ASCII to its East Asian twin. */
@@ -112,14 +113,22 @@ static void refuse_character(kl_source *source, int32_t offset)
                         character);
 }
 
+/* Pasted text brings no-break and zero-width spaces and byte-order marks, which no one can see. */
+static bool is_space(int32_t character)
+{
+    return character == ' ' || (character >= '\t' && character <= '\r') || character == 0x00a0 ||
+           (character >= 0x2000 && character <= 0x200b) || character == 0x202f ||
+           character == 0x3000 || character == 0xfeff;
+}
+
 static int32_t skip_space(kl_source *source, int32_t offset)
 {
     for (;;) {
         const char *next = source->text + offset;
-        if (*next && strchr(" \t\r\n\f\v", *next)) {
-            offset++;
-        } else if (starts_with(next, "\xef\xbb\xbf")) {
-            offset += 3;
+        int32_t character;
+        const int32_t length = kl_decode(next, &character);
+        if (is_space(character)) {
+            offset += length;
         } else if (starts_with(next, "/*")) {
             const char *end = strstr(next + 2, "*/");
             if (!end) {

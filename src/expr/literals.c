@@ -37,6 +37,14 @@ static void refuse_number(kl_source *source, const kl_token *token, const char *
     KL_SYNTAX_FAULT(source, token->offset, "'%.*s' %s", KL_QUOTE(word), cause);
 }
 
+static void refuse_malformed(kl_source *source, const kl_token *token)
+{
+    refuse_number(source, token,
+                  memchr(source->text + token->offset, '_', (size_t)token->length)
+                      ? "is not a number: digits take no `_`, and a product needs its `*`"
+                      : "is not a number; a product needs its `*`, as in 2*x");
+}
+
 static void refuse_octal(kl_source *source, const kl_token *token, uint64_t decimal)
 {
     const kl_word word = {source->text + token->offset, token->length};
@@ -73,7 +81,7 @@ static void read_integer(kl_source *source, kl_token *token, uint32_t base)
     if (lower(*next) == 'f' && next + 1 == start + token->length)
         refuse_number(source, token, "needs a decimal point before its f, as in 2.0f");
     else if (digit_count == 0 || next != start + token->length)
-        refuse_number(source, token, "is not a number; a product needs its `*`, as in 2*x");
+        refuse_malformed(source, token);
     else if (!fits)
         refuse_number(source, token, "does not fit in 64 bits: write it with a decimal point");
     else if (base == 10 && *digits == '0' && digit_count > 1)
@@ -106,7 +114,7 @@ static void read_floating(kl_source *source, kl_token *token)
     freelocale(c_locale);
 
     if (end + (is_float || suffix == 'l') != start + token->length)
-        refuse_number(source, token, "is not a number; a product needs its `*`, as in 2.5*x");
+        refuse_malformed(source, token);
     else if (suffix == 'l')
         refuse_number(source, token, "is a long double, which is not supported: drop the L");
     else if (is_lost)

@@ -56,6 +56,21 @@ void kl_scope_release(kl_scope *scope)
     *scope = (kl_scope){0};
 }
 
+static bool is_among(kl_word word, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (kl_word_is(word, names[i]))
+            return true;
+    return false;
+}
+
+static bool is_reduction(kl_word word)
+{
+    static const char *const reductions[] = {"sum",   "mean", "median", "std", "var",    "prod",
+                                             "count", "len",  "any",    "all", "argmin", "argmax"};
+    return is_among(word, reductions, KL_COUNT_OF(reductions));
+}
+
 bool kl_is_keyword(kl_word word)
 {
     static const char *const keywords[] = {
@@ -63,10 +78,7 @@ bool kl_is_keyword(kl_word word)
         "else",   "enum",     "extern",   "false",  "for",      "goto",     "if",
         "inline", "register", "restrict", "return", "sizeof",   "static",   "struct",
         "switch", "true",     "typedef",  "union",  "void",     "volatile", "while"};
-    for (size_t i = 0; i < KL_COUNT_OF(keywords); i++)
-        if (kl_word_is(word, keywords[i]))
-            return true;
-    return false;
+    return is_among(word, keywords, KL_COUNT_OF(keywords));
 }
 
 #define INTEGER(type, name, value)                                                                 \
@@ -142,6 +154,10 @@ static const struct {
     {"absolute", "abs"}, {"labs", "abs"}, {"llabs", "abs"}, {"fract", "frac"},
     {"gamma", "tgamma"}, {"nexttoward", "nextafter"},
     {"square", "x*x"}, {"sign", "(x > 0) - (x < 0)"},
+    {"relu", "max(x, 0)"}, {"sigmoid", "1 / (1 + exp(-x))"}, {"saturate", "clamp(x, 0, 1)"},
+    {"logical_and", "a && b"}, {"logical_or", "a || b"}, {"logical_not", "!a"},
+    {"e", "M_E"}, {"static_cast", "(float)x"}, {"half", "f16"},
+    {"__popc", "popcount"}, {"__builtin_popcount", "popcount"},
 };
 /* clang-format on */
 
@@ -203,8 +219,10 @@ static void consider_word(kl_suggestion *suggestion, kl_word name)
     if (name.length > LONGEST_COMPARED || suggestion->wanted.length > LONGEST_COMPARED)
         return;
     const int32_t distance = distance_between(suggestion->wanted, name);
-    const int32_t allowed = (suggestion->wanted.length / 2 + 1) * EDIT_COST;
-    if (distance <= allowed && (!suggestion->best.start || distance < suggestion->distance)) {
+    /* Past one edit in three characters, the nearest name is seldom the one that was meant. */
+    const int32_t edits_allowed = (suggestion->wanted.length + 1) / 3;
+    if (distance / EDIT_COST <= edits_allowed &&
+        (!suggestion->best.start || distance < suggestion->distance)) {
         suggestion->best = name;
         suggestion->distance = distance;
     }
@@ -244,6 +262,11 @@ void kl_fault_name(kl_source *source, const kl_scope *scope, kl_word name, bool 
                       KL_QUOTE(name));
     } else if (kl_find_function(name, &is_float_form)) {
         KL_TYPE_FAULT(source, offset, "'%.*s' is a function: call it, with parentheses",
+                      KL_QUOTE(name));
+    } else if (is_called && is_reduction(name)) {
+        KL_TYPE_FAULT(source, offset,
+                      "unknown function '%.*s': an expression sees one element at a time, so "
+                      "reduce in a call of its own and pass the result as a scalar",
                       KL_QUOTE(name));
     } else if (is_called) {
         for (const kl_function *function = kl_functions; function->name; function++)

@@ -158,6 +158,8 @@ static void refuse_continuation(parser *p, const char *expected)
         SYNTAX_FAULT(p, token.offset,
                      "there are no subscripts: an array's name stands for its "
                      "current element");
+    else if (token.kind == KL_TOKEN_OPEN)
+        SYNTAX_FAULT(p, token.offset, "expected an operator, not '(': a product needs its `*`");
     else if (at_decimal_comma(p))
         refuse_decimal_comma(p, token.offset);
     else if (token.kind == KL_TOKEN_COMMA)
@@ -466,6 +468,8 @@ static void parse_text(parser *p)
     kl_lexer *lexer = &p->lexer;
     while (parse_definitions(p))
         continue;
+    if (p->local_count > 0 && lexer->token.kind == KL_TOKEN_END)
+        kl_fault_expected(lexer, "the result after the locals, as in `auto y = x + 1; y`");
     kl_accept_word(lexer, "return");
     if (kl_accept(lexer, KL_TOKEN_OPEN_BRACE)) {
         do

@@ -43,6 +43,7 @@ def test_doctor_tries_what_is_there(findings):
         ["-h>0", "h=x.npy"],
         ["--device=cpu", "--", "-o > 0", "o=x.npy"],
         ["x == k", "x=x.npy", "k=-2"],
+        ["x == axis", "x=x.npy", "axis=-2"],
     ],
 )
 def test_expressions_that_look_like_options_or_operands(kernlet, words):
@@ -97,6 +98,9 @@ def test_numbers_are_typed_as_literals(cpu, text, dtype, value):
         ("find x x=x.npy --compile later", "'later'"),
         ("count x x=x.npy -o a.npy", "only with --axis"),
         ("sum x x=x.npy --axis 0,1", "one integer"),
+        ("sum x x=x.npy axis=0", "write --axis"),
+        ("sum x x=x.npy filter=x>0", "an option begins with --"),
+        ("sum x x=x.npy --filter x>0 --filter x<3", "&&"),
         ("sum x x=x.npy --axis 1", "axis 1"),
         ("sum x x=x.npy --filter x>", "in the filter"),
         ("select x x=x.npy", "filter"),

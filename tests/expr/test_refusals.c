@@ -101,7 +101,10 @@ static void test_other_languages_get_the_c_spelling(void **state)
         {"x \u2212 1", SYNTAX, 3, "'\u2212' (U+2212) is not ASCII: write `-`"},
         {"x \u2265 1", SYNTAX, 3, "write `>=`"},
         {"i == \u2018a\u2019", SYNTAX, 6, "write `'`"},
-        {"x\u00a0> 1", SYNTAX, 2, "U+00A0"},
+        {"std::sqrt(x)", SYNTAX, 4, "no prefix"},
+        {"x > 1_000", SYNTAX, 5, "digits take no `_`"},
+        {"2(x + 1)", SYNTAX, 2, "a product needs its `*`"},
+        {"x - mean(x)", TYPE, 5, "one element at a time"},
         {"x \uff1e 1", SYNTAX, 3, "write `>`"},
         {"x \xff", SYNTAX, 3, "0xFF is not UTF-8"},
     };
@@ -119,7 +122,7 @@ static void test_faults_point_at_their_cause(void **state)
         {"flag ? x", SYNTAX, 9, "expected `:`"},
         {"{x, y", SYNTAX, 6, "`}`"},
         {"x; y", SYNTAX, 4, "nothing after the result"},
-        {"float z = 1;", SYNTAX, 13, "expected an operand"},
+        {"float z = 1;", SYNTAX, 13, "expected the result after the locals"},
         {"x /* open", SYNTAX, 3, "no closing */"},
         {"2x", SYNTAX, 1, "2*x"},
         {"2f", SYNTAX, 1, "2.0f"},
@@ -131,6 +134,8 @@ static void test_faults_point_at_their_cause(void **state)
         {"X > 0", TYPE, 1, "did you mean 'x'?"},
         {"M_pi", TYPE, 1, "did you mean 'M_PI'?"},
         {"sqr(x)", TYPE, 1, "unknown function 'sqr': did you mean 'sqrt'?"},
+        {"x > t", TYPE, 5, "unknown name 't'\n"},
+        {"lerp(x, y)", TYPE, 1, "unknown function 'lerp'\n"},
         {"sin + 1", TYPE, 1, "is a function"},
         {"x(y + 1)", TYPE, 1, "not a function"},
         {"pow(x)", TYPE, 1, "pow takes 2 arguments, not 1"},
@@ -172,6 +177,7 @@ static void test_faults_in_the_lists_say_so(void **state)
     };
     static const row results[] = {
         {"half", TYPE, 1, "in the result types: unknown type 'half': did you mean 'f16'?"},
+        {"i4", TYPE, 1, "did you mean 'i32'?"},
         {"f16, f16", TYPE, 1, "2 named, but the expression has 1 result"},
     };
     int failures = 0;
@@ -211,6 +217,7 @@ static void test_the_fixes_and_their_neighbours_are_accepted(void **state)
         "i / k",
         "const float u = 1, v = 2; const auto w = u; return w + v;",
         "sizeof(int) + sizeof x",
+        "x\u00a0>\u202f1\u200b",
         "\xef\xbb\xbf x\r\n\t+ /* \u2212 */ 1\r\n",
     };
     for (size_t i = 0; i < KL_COUNT_OF(texts); i++)
