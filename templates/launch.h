@@ -7,6 +7,8 @@
 #ifndef KL_LAUNCH_H
 #define KL_LAUNCH_H
 
+#include "answer.h"
+
 enum {
     KL_MAX_PERIODS = 7,
     KL_AXIS_STRIDE = KL_MAX_PERIODS - 1, /* Lines have a period less, so this jump is spare. */
@@ -128,9 +130,6 @@ typedef struct kl_receipt {
     unsigned long long ticket;
 } kl_receipt;
 
-enum { KL_REPORT_POSITION, KL_REPORT_FOUND, KL_REPORT_NOT_FOUND };
-
-/* A search looks for the highest rank: count - position, or position + 1 backward. 0 is none. */
 typedef struct kl_question {
     unsigned char report;
     unsigned char wanted;
@@ -178,21 +177,5 @@ typedef enum kl_entry_point {
     KL_ENTRY_REDUCE,
     KL_ENTRY_AXIS
 } kl_entry_point;
-
-#ifdef __CUDACC__
-#define KL_BOTH_SIDES static __device__ __forceinline__
-#else
-#define KL_BOTH_SIDES static inline
-#endif
-
-KL_BOTH_SIDES long long kl_answer(int report, int backward, long long count,
-                                  unsigned long long rank)
-{
-    if (report != KL_REPORT_POSITION)
-        return (rank != 0) == (report == KL_REPORT_FOUND);
-    if (rank == 0)
-        return -1;
-    return backward ? (long long)rank - 1 : count - (long long)rank;
-}
 
 #endif

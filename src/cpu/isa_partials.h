@@ -2,9 +2,9 @@
 #ifndef KL_CPU_ISA_PARTIALS_H
 #define KL_CPU_ISA_PARTIALS_H
 
+#include "answer.h"
 #include "base/util.h"
 #include "cpu/isa_macros.h"
-#include "launch.h"
 
 #include <stdlib.h>
 

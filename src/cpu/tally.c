@@ -1,8 +1,8 @@
 #include "cpu/tally.h"
 
+#include "answer.h"
 #include "base/util.h"
 #include "expr/types.h"
-#include "launch.h"
 
 static const kl_fold *choose_fold(const kl_cpu_code *code, kl_reducer reducer, int32_t result)
 {

@@ -109,7 +109,8 @@ void kl_splice_kernel(const kl_program *program, kl_family family, kl_variant va
     kl_emit_lists(program, family, source);
     put_operations(program, family, source);
     kl_emit_body(program, source);
-    put_all(source, (texts){kl_template_launch, kl_template_load, kl_template_chunk});
+    put_all(source,
+            (texts){kl_template_answer, kl_template_launch, kl_template_load, kl_template_chunk});
     put_all(source, walks[variant]);
     kl_put_text(source, kl_template_body);
     put_all(source, entry == KL_ENTRY_FIND ? (texts){kl_template_hits} : reducers[family]);
@@ -133,7 +134,7 @@ void kl_splice_evaluator(kl_buffer *source)
     put_geometry(source, KL_VARIANT_ROWS, &geometry);
     put_all(source, (texts){kl_template_ops_base, kl_template_ops_halves, kl_template_ops_fixed,
                             kl_template_ops});
-    put_all(source, (texts){kl_template_launch, kl_template_script,
+    put_all(source, (texts){kl_template_answer, kl_template_launch, kl_template_script,
                             "#define KL_THREADS (int)blockDim.x\n"
                             "#define KL_ARRAY_COUNT KL_SCRIPT_ARRAYS\n"
                             "typedef kl_script kl_uniforms;\n",

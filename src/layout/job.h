@@ -2,8 +2,8 @@
 #ifndef KL_LAYOUT_JOB_H
 #define KL_LAYOUT_JOB_H
 
+#include "answer.h"
 #include "expr/types.h"
-#include "launch.h"
 #include "layout/plan.h"
 
 /*
