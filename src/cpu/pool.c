@@ -4,6 +4,7 @@
  */
 #include "cpu/pool.h"
 
+#include "base/thread.h"
 #include "base/util.h"
 
 #include <errno.h>
@@ -11,7 +12,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -87,23 +87,6 @@ static void *serve(void *argument)
 }
 
 /*
- * The host's signals are for its own threads. A fault, such as from a mapped file that was cut
- * short, can only go to the thread that caused it, and if blocked would bypass the host's handler.
- */
-static bool start(pool_worker *worker)
-{
-    sigset_t blocked;
-    sigset_t previous;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-    worker->is_started = pthread_create(&worker->thread, NULL, serve, worker) == 0;
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    return worker->is_started;
-}
-
-/*
  * The kernel often wakes a thread on the core of its waker, above all in a virtual machine, and
  * takes milliseconds to part them. A worker found there is given the caller's other cores.
  */
@@ -161,7 +144,9 @@ static int32_t recruit(const kl_pool *pool, pool_crew *crew, int32_t wanted,
         const pool_offer *nobody = NULL;
         if (!atomic_compare_exchange_strong(&worker->reserved_by, &nobody, offer))
             continue;
-        if (!worker->is_started && !start(worker)) {
+        if (!worker->is_started)
+            worker->is_started = kl_thread_create(&worker->thread, serve, worker);
+        if (!worker->is_started) {
             atomic_store(&worker->reserved_by, NULL);
             break;
         }
