@@ -182,11 +182,10 @@ kernlet_status kl_supply_deliver(kl_supply *supply, const kl_order *order,
     if (found)
         return KERNLET_OK;
 
-    const int32_t policy = consumer->compile ? consumer->compile : supply->compile;
+    kl_compiler *compiler = consumer->never_compiles ? NULL : supply->compiler;
     kl_code code = {0};
     kernlet_status status =
-        kl_supply_compile(supply, policy == KERNLET_COMPILE_NEVER ? NULL : supply->compiler, order,
-                          consumer, refusal.message, &code, error);
+        kl_supply_compile(supply, compiler, order, consumer, refusal.message, &code, error);
     if (status == KERNLET_OK)
         status = kl_offer(consumer, &code, error);
     if (status == KERNLET_OK)

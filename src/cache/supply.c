@@ -22,7 +22,6 @@ kernlet_status kl_supply_open(const kernlet_context_options *options, kl_supply 
         return KL_OUT_OF_MEMORY(error);
     supply->cap_bytes =
         options->disk_cache_bytes > 0 ? options->disk_cache_bytes : DEFAULT_CAP_BYTES;
-    supply->compile = options->compile;
     supply->references = 1;
     supply->nvrtc_versions[0] = supply->nvrtc_versions[1] = KL_UNKNOWN_NVRTC;
 

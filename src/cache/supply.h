@@ -42,7 +42,6 @@ typedef struct kl_order {
     kl_key digest; /* Of the source and the options. */
 } kl_order;
 
-/* A shorter text that determines the source will do, if `source` is replaced before compiling. */
 kl_order kl_order_of(const kl_buffer *source, const kl_recipe *recipe);
 
 /* The digest, with the target in its last two bytes. It needs no NVRTC. */
@@ -56,7 +55,7 @@ typedef struct kl_consumer {
      * and the search goes on; any other failure ends the search. */
     kernlet_status (*load)(void *user, const kl_code *code, kernlet_error *error);
     void *user;
-    int32_t compile; /* KERNLET_COMPILE_*, of which only NEVER matters here. 0: the context's. */
+    bool never_compiles; /* What no cache holds is then an error. */
 } kl_consumer;
 
 /*

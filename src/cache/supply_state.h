@@ -13,7 +13,6 @@ struct kl_supply {
     kl_compiler *compiler;
     kl_locations locations;
     int64_t cap_bytes;
-    int32_t compile;
     _Atomic int32_t nvrtc_versions[2]; /* For GPUs that prefer NVRTC 13, and for the others. */
     _Atomic int64_t disk_hits;
     _Atomic int64_t misses;

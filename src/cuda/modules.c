@@ -102,7 +102,7 @@ static kernlet_status advance(kl_supply *supply, const kl_module *module, const 
                                   .driver_version = demand->site->driver_version,
                                   .load = load_image,
                                   .user = task,
-                                  .compile = demand->compile};
+                                  .never_compiles = demand->compile == KERNLET_COMPILE_NEVER};
     const bool must_succeed = demand->haste == KL_AT_ANY_COST;
     if (module->errand) {
         /* A background compile that failed troubles no call that can do without it. */

@@ -47,7 +47,8 @@ kl_consumer consumer_of(fake_gpu *gpu)
     return (kl_consumer){.arch = gpu->arch ? gpu->arch : 90,
                          .driver_version = gpu->driver_version ? gpu->driver_version : 13000,
                          .load = load,
-                         .user = gpu};
+                         .user = gpu,
+                         .never_compiles = gpu->never_compiles};
 }
 
 kernlet_status deliver_order(kl_supply *supply, const kl_order *order, fake_gpu *gpu)

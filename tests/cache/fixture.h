@@ -20,6 +20,7 @@ kl_order order_of(const kl_buffer *source);
 typedef struct fake_gpu {
     int32_t arch;           /* Default: 90. */
     int32_t driver_version; /* Default: 13000. */
+    bool never_compiles;
     int refusals;           /* How many images to refuse first. */
     kernlet_status failure; /* Returned for the others. */
     int offers;

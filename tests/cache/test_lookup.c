@@ -149,13 +149,13 @@ static void test_exact_then_compatible_then_ptx(void **state)
         {89, 1, "=sm_80 "},      {89, 2, "=compute_75 "},  {75, 0, "=compute_75 "},
         {90, 0, "=compute_90 "}, {135, 0, "=compute_90 "},
     };
-    kl_supply *supply = open_supply(
-        (kernlet_context_options){.cache_path = "shipped", .compile = KERNLET_COMPILE_NEVER});
+    kl_supply *supply = open_supply((kernlet_context_options){.cache_path = "shipped"});
     for (size_t i = 0; i < KL_COUNT_OF(stocked); i++)
         stock(supply, "code", stocked[i], "shipped");
 
     for (size_t i = 0; i < KL_COUNT_OF(cases); i++) {
-        fake_gpu gpu = {.arch = cases[i].gpu, .refusals = cases[i].refusals};
+        fake_gpu gpu = {
+            .arch = cases[i].gpu, .never_compiles = true, .refusals = cases[i].refusals};
         assert_int_equal(deliver(supply, "code", &gpu), KERNLET_OK);
         assert_contains(gpu.image, cases[i].target);
     }
@@ -221,8 +221,9 @@ static void test_a_missing_kernel_says_what_to_add(void **state)
     const struct {
         kernlet_context_options options;
         const char *reason;
+        bool never_compiles;
     } cases[] = {
-        {{.compile = KERNLET_COMPILE_NEVER}, "KERNLET_COMPILE_NEVER"},
+        {{0}, "KERNLET_COMPILE_NEVER", true},
         {{.nvrtc = "./absent.so"}, "cannot load NVRTC: ./absent.so"},
         {{.worker = "absent"}, "cannot start the worker absent"},
         {{.worker = "absent", .cache_path = "mistyped"}, "mistyped: No such file"},
@@ -235,7 +236,7 @@ static void test_a_missing_kernel_says_what_to_add(void **state)
 
     for (size_t i = 0; i < KL_COUNT_OF(cases); i++) {
         kl_supply *supply = open_supply(cases[i].options);
-        fake_gpu gpu = {.arch = 86};
+        fake_gpu gpu = {.arch = 86, .never_compiles = cases[i].never_compiles};
         assert_int_equal(deliver_order(supply, &order, &gpu), KERNLET_ERROR_NOT_CACHED);
         assert_int_equal(gpu.error.status, KERNLET_ERROR_NOT_CACHED);
         assert_contains(gpu.error.message,
