@@ -10,8 +10,7 @@ static kernlet_status check_load(const kernlet_call *call, kernlet_error *error)
 {
     int32_t arrays = 0;
     for (int32_t i = 0; i < call->arg_count; i++)
-        arrays +=
-            call->args[i].kind == KERNLET_ARG_VECTOR || call->args[i].kind == KERNLET_ARG_ARRAY;
+        arrays += kl_is_array(&call->args[i]);
     if (arrays != 1)
         return KL_FAIL(error, KERNLET_ERROR_ARGUMENT,
                        "load reads one array, but got %d: use map instead", arrays);

@@ -14,16 +14,11 @@ kernlet_status kl_check_arg_count(const kl_signature *signature, const kernlet_a
     return KERNLET_OK;
 }
 
-static bool is_array(const kernlet_arg *arg)
-{
-    return arg->kind == KERNLET_ARG_VECTOR || arg->kind == KERNLET_ARG_ARRAY;
-}
-
 static kernlet_status refuse_kind(const char *name, const char *wanted, const kernlet_arg *arg,
                                   kernlet_error *error)
 {
     return KL_FAIL(error, KERNLET_ERROR_ARGUMENT, "'%s' must be %s, but got %s", name, wanted,
-                   is_array(arg)                     ? "an array"
+                   kl_is_array(arg)                  ? "an array"
                    : arg->kind == KERNLET_ARG_SCALAR ? "a scalar"
                    : arg->kind == KERNLET_ARG_NONE   ? "nothing"
                                                      : "an operand of unknown kind");
@@ -60,7 +55,7 @@ kernlet_status kl_read_array(const char *name, kl_role role, kernlet_type type, 
                              const kernlet_arg *arg, kl_operand *operand, kl_shape *shape,
                              kernlet_error *error)
 {
-    if (!is_array(arg))
+    if (!kl_is_array(arg))
         return refuse_kind(name, "an array", arg, error);
     if (arg->type != KERNLET_AS_DECLARED && arg->type != type &&
         arg->type != kernlet_type_storage(type)) {

@@ -5,6 +5,11 @@
 #include "expr/expr.h"
 #include "layout/plan.h"
 
+static inline bool kl_is_array(const kernlet_arg *arg)
+{
+    return arg->kind == KERNLET_ARG_VECTOR || arg->kind == KERNLET_ARG_ARRAY;
+}
+
 kernlet_status kl_check_arg_count(const kl_signature *signature, const kernlet_arg *args,
                                   int32_t arg_count, kernlet_error *error);
 

@@ -1,5 +1,6 @@
 /* The named operations. Each fills in a kernlet_call. */
 #include "api/context.h"
+#include "api/operands.h"
 
 static kernlet_status ask(kernlet_op op, kernlet_kernel *kernel, const kernlet_arg *args,
                           int32_t arg_count, void *stream, int64_t *answer, kernlet_error *error)
@@ -74,7 +75,7 @@ kernlet_status kernlet_load(kernlet_kernel *kernel, const kernlet_arg *args, int
 {
     kernlet_arg output = {.kind = KERNLET_ARG_ARRAY};
     for (int32_t i = 0; args && i < arg_count; i++)
-        if (args[i].kind == KERNLET_ARG_VECTOR || args[i].kind == KERNLET_ARG_ARRAY)
+        if (kl_is_array(&args[i]))
             output = args[i];
     output.type = KERNLET_AS_DECLARED;
     output.data = dense;

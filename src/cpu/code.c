@@ -287,8 +287,8 @@ static kernlet_status build(code_builder *builder, kernlet_error *error)
     return KERNLET_OK;
 }
 
-kernlet_status kl_cpu_code_create_for(const kl_isa *isa, const kl_program *program,
-                                      kl_cpu_code **out_code, kernlet_error *error)
+kernlet_status kl_cpu_code_create(const kl_program *program, kl_cpu_code **out_code,
+                                  kernlet_error *error)
 {
     code_builder builder = {
         .code = calloc(1, sizeof *builder.code),
@@ -298,7 +298,7 @@ kernlet_status kl_cpu_code_create_for(const kl_isa *isa, const kl_program *progr
     kernlet_status status;
     if (builder.code && builder.values && builder.free_registers) {
         builder.code->program = program;
-        builder.code->isa = isa;
+        builder.code->isa = kl_isa_at(0);
         status = build(&builder, error);
     } else {
         status = KL_OUT_OF_MEMORY(error);
@@ -311,12 +311,6 @@ kernlet_status kl_cpu_code_create_for(const kl_isa *isa, const kl_program *progr
     free(builder.free_registers);
     free(builder.values);
     return status;
-}
-
-kernlet_status kl_cpu_code_create(const kl_program *program, kl_cpu_code **out_code,
-                                  kernlet_error *error)
-{
-    return kl_cpu_code_create_for(kl_isa_at(0), program, out_code, error);
 }
 
 void kl_cpu_code_destroy(kl_cpu_code *code)

@@ -40,10 +40,6 @@ struct kl_cpu_code {
     int64_t cost;          /* Of one element, in units of about one vectorised addition. */
 };
 
-/* kl_cpu_code_create(), for an instruction set that this processor runs. */
-kernlet_status kl_cpu_code_create_for(const kl_isa *isa, const kl_program *program,
-                                      kl_cpu_code **out_code, kernlet_error *error);
-
 /* The machine type of a result. */
 static inline kernlet_type kl_result_type(const kl_program *program, int32_t which)
 {
