@@ -1,4 +1,5 @@
 /* A kernel's GPU code ahead of time: preparing, precompiling and explaining it. */
+#include "api/info.h"
 #include "api/kernel.h"
 #include "api/sized.h"
 #include "cuda/await.h"
