@@ -47,7 +47,7 @@ static kernlet_status locate(const char *name, const void *memory, int64_t bytes
     intptr_t end = 0;
     if (__builtin_add_overflow(start, bytes, &end))
         return KL_FAIL(error, KERNLET_ERROR_ARGUMENT, "'%s' reaches past the last address", name);
-    return kl_locate(name, start, start, end, location, error);
+    return kl_locate_memory(name, start, start, end, location, error);
 }
 
 void kernlet_free(kernlet_context *context, void *memory)

@@ -22,13 +22,12 @@ static kernlet_status place(kl_placement *so_far, intptr_t address, kl_span span
 {
     if (span.low == span.high) /* An index, or an array with no elements. */
         return KERNLET_OK;
-    /* A framework carves its small arrays from one allocation, and the driver need not say so
-     * twice. */
+    /* A framework carves its small arrays from one allocation, so one answer often serves all. */
     const kl_location *known = &so_far->location;
     if (so_far->on_device && known->owner && span.low >= known->low && span.high <= known->high)
         return KERNLET_OK;
     kl_location location;
-    KL_TRY(kl_locate(span.name, address, span.low, span.high, &location, error));
+    KL_TRY(kl_locate_memory(span.name, address, span.low, span.high, &location, error));
     return note(so_far, span.name, location, error);
 }
 
@@ -39,7 +38,7 @@ static kernlet_status place_totals(const kl_task *task, kl_placement *where, ker
     for (int32_t i = 0; i < task->span_count; i++) {
         const kl_span *span = &task->spans[i];
         kl_location location;
-        KL_TRY(kl_locate(span->name, span->low, span->low, span->high, &location, error));
+        KL_TRY(kl_locate_memory(span->name, span->low, span->low, span->high, &location, error));
         *(location.kind == KL_MEMORY_DEVICE ? &on_device : &on_host) = span->name;
         if (location.kind == KL_MEMORY_DEVICE)
             KL_TRY(note(where, span->name, location, error));

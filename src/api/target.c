@@ -9,21 +9,21 @@
 #include <stdio.h>
 #include <string.h>
 
-typedef struct selection {
+typedef struct code_choice {
     kl_form *form;
     kl_variant variants[KL_VARIANT_COUNT];
     int32_t count;
     const char *arch;
-} selection;
+} code_choice;
 
 static kernlet_status select_code(kernlet_kernel *kernel, const kernlet_target *target,
-                                  selection *chosen, kernlet_error *error)
+                                  code_choice *chosen, kernlet_error *error)
 {
     KL_REQUIRE(kernel, error);
     KL_REQUIRE(target, error);
     kernlet_target known;
     KL_TRY(kl_sized_read(&known, sizeof known, target, "kernlet_target", error));
-    *chosen = (selection){.arch = known.arch};
+    *chosen = (code_choice){.arch = known.arch};
     KL_TRY(
         kl_kernel_sample_form(kernel, known.op, known.args, known.arg_count, &chosen->form, error));
     char names[KL_VARIANT_COUNT * 16] = "";
@@ -57,7 +57,7 @@ static kernlet_status select_arch(kernlet_context *context, const char *name, kl
 kernlet_status kernlet_prepare(kernlet_kernel *kernel, const kernlet_target *target,
                                kernlet_error *error)
 {
-    selection chosen;
+    code_choice chosen;
     KL_TRY(select_code(kernel, target, &chosen, error));
     if (!kernlet_has_gpu(kernel->context))
         return KERNLET_OK;
@@ -89,7 +89,7 @@ static kernlet_status count_variants(kernlet_kernel *kernel, const kernlet_targe
                                      const char *folder, folder_query *query, bool counted,
                                      int32_t *out_count, kernlet_error *error)
 {
-    selection chosen;
+    code_choice chosen;
     kl_arch arch;
     KL_TRY(select_code(kernel, target, &chosen, error));
     KL_TRY(select_arch(kernel->context, chosen.arch, &arch, error));
@@ -143,7 +143,7 @@ kernlet_status kernlet_count_missing(kernlet_kernel *kernel, const kernlet_targe
     return count_variants(kernel, target, folder, kl_supply_holds, false, out_missing, error);
 }
 
-static kernlet_status show_for_arch(kernlet_context *context, const selection *chosen,
+static kernlet_status show_for_arch(kernlet_context *context, const code_choice *chosen,
                                     const kl_order *order, int32_t show, kl_buffer *text,
                                     kernlet_error *error)
 {
@@ -164,7 +164,7 @@ static kernlet_status show_for_arch(kernlet_context *context, const selection *c
 static kernlet_status explain(kernlet_kernel *kernel, const kernlet_target *target, int32_t show,
                               kl_buffer *text, kernlet_error *error)
 {
-    selection chosen;
+    code_choice chosen;
     kl_order order;
     KL_TRY(select_code(kernel, target, &chosen, error));
     if (show == KERNLET_SHOW_BODY) {

@@ -6,7 +6,7 @@ add_custom_command(OUTPUT ${embedded}
     DEPENDS ${templates} embed.cmake
     COMMENT "Embedding the templates" VERBATIM)
 
-kernlet_part(cuda await.c code.c describe.c driver.c emit.c evaluator.c map.c memory.c modules.c
-    pointer.c queue.c reduce.c route.c route_lines.c rows.c scratch.c search.c select.c shelf.c site.c
-    splice.c translate.c tuning.c ${embedded})
+kernlet_part(cuda await.c code.c definitions.c describe.c driver.c emit.c evaluator.c map.c memory.c
+    modules.c pointer.c queue.c reduce.c route.c route_lines.c scratch.c search.c select.c shelf.c
+    site.c splice.c translate.c tuning.c ${embedded})
 target_include_directories(kernlet_cuda PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -16,8 +16,8 @@ static bool is_unreadable(intptr_t address)
     return process_vm_readv(getpid(), &to, 1, &from, 1, 0) < 0 && errno == EFAULT;
 }
 
-kernlet_status kl_locate(const char *name, intptr_t address, intptr_t low, intptr_t high,
-                         kl_location *location, kernlet_error *error)
+kernlet_status kl_locate_memory(const char *name, intptr_t address, intptr_t low, intptr_t high,
+                                kl_location *location, kernlet_error *error)
 {
     *location = (kl_location){.kind = KL_MEMORY_HOST};
     if (!kl_driver_load())

@@ -18,8 +18,8 @@ typedef struct kl_location {
 } kl_location;
 
 /* Locates `address`, and refuses GPU memory whose allocation does not cover [low, high). */
-kernlet_status kl_locate(const char *name, intptr_t address, intptr_t low, intptr_t high,
-                         kl_location *location, kernlet_error *error);
+kernlet_status kl_locate_memory(const char *name, intptr_t address, intptr_t low, intptr_t high,
+                                kl_location *location, kernlet_error *error);
 
 /* Tells one allocation from a later one at the same address. 0 if there is none. */
 unsigned long long kl_allocation_id(cu_address address);

@@ -1,7 +1,7 @@
 #include "cuda/splice.h"
 
+#include "cuda/definitions.h"
 #include "cuda/emit.h"
-#include "cuda/rows.h"
 #include "embedded_templates.h"
 #include "script.h"
 

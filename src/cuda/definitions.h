@@ -1,6 +1,6 @@
 /* The rows of ops.h as CUDA source, so that a kernel need define only those that it calls. */
-#ifndef KL_CUDA_ROWS_H
-#define KL_CUDA_ROWS_H
+#ifndef KL_CUDA_DEFINITIONS_H
+#define KL_CUDA_DEFINITIONS_H
 
 #include "expr/opcodes.h"
 

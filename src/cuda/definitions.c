@@ -1,4 +1,4 @@
-#include "cuda/rows.h"
+#include "cuda/definitions.h"
 
 /* The table expands as it would for NVRTC. */
 #undef KL_EITHER
