@@ -221,9 +221,8 @@ static void test_a_missing_kernel_says_what_to_add(void **state)
     const struct {
         kernlet_context_options options;
         const char *reason;
-        bool never_compiles;
     } cases[] = {
-        {{0}, "KERNLET_COMPILE_NEVER", true},
+        {{.compile = KERNLET_COMPILE_NEVER}, "KERNLET_COMPILE_NEVER"},
         {{.nvrtc = "./absent.so"}, "cannot load NVRTC: ./absent.so"},
         {{.worker = "absent"}, "cannot start the worker absent"},
         {{.worker = "absent", .cache_path = "mistyped"}, "mistyped: No such file"},
@@ -236,7 +235,7 @@ static void test_a_missing_kernel_says_what_to_add(void **state)
 
     for (size_t i = 0; i < KL_COUNT_OF(cases); i++) {
         kl_supply *supply = open_supply(cases[i].options);
-        fake_gpu gpu = {.arch = 86, .never_compiles = cases[i].never_compiles};
+        fake_gpu gpu = {.arch = 86, .never_compiles = cases[i].options.compile != 0};
         assert_int_equal(deliver_order(supply, &order, &gpu), KERNLET_ERROR_NOT_CACHED);
         assert_int_equal(gpu.error.status, KERNLET_ERROR_NOT_CACHED);
         assert_contains(gpu.error.message,
