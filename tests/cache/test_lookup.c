@@ -159,7 +159,8 @@ static void test_exact_then_compatible_then_ptx(void **state)
         assert_int_equal(deliver(supply, "code", &gpu), KERNLET_OK);
         assert_contains(gpu.image, cases[i].target);
     }
-    assert_int_equal(deliver(supply, "code", &(fake_gpu){.arch = 70}), KERNLET_ERROR_NOT_CACHED);
+    assert_int_equal(deliver(supply, "code", &(fake_gpu){.arch = 70, .never_compiles = true}),
+                     KERNLET_ERROR_NOT_CACHED);
     assert_int_equal(count_files("cache"), 0);
     kl_supply_close(supply);
 }
