@@ -14,6 +14,7 @@ typedef struct value_facts {
     int32_t slot;
     int32_t use_count;
     bool varies;   /* From element to element. */
+    bool is_fused; /* Into the step of a later instruction. */
     kl_loop *loop; /* Of its step; NULL if it has none. */
     int32_t arity;
     int32_t operands[3]; /* The sources that its step reads. */
@@ -83,25 +84,53 @@ static void describe(const code_builder *builder, int32_t index)
     value->loop = has_same_b ? isa->loops_for_same_b[opcode] : isa->loops[opcode];
 }
 
-/* Computes in the same step an operand that nothing else reads, which spares storing it. */
+/* Where a pattern lies in the program. */
+typedef struct fit {
+    const kl_opcode *next;
+    int32_t node_count, leaf_count;
+    int32_t nodes[KL_LONGEST_PATTERN]; /* The root is the first. */
+    int32_t leaves[3];
+} fit;
+
+/* A pattern may swallow a smaller one whole, but not in part. NOLINTNEXTLINE(misc-no-recursion) */
+static bool fits(const code_builder *builder, int32_t index, fit *found)
+{
+    const value_facts *value = &builder->values[index];
+    const kl_instruction *instruction = &builder->code->program->instructions[index];
+    const kl_opcode wanted = *found->next++;
+    if (wanted == KL_ANY_VALUE) {
+        found->leaves[found->leaf_count++] = index;
+        return !value->is_fused;
+    }
+    const bool is_root = found->node_count == 0;
+    if (wanted != instruction->opcode || !value->varies || (!is_root && value->use_count != 1))
+        return false;
+    found->nodes[found->node_count++] = index;
+    for (int32_t k = 0; k < kl_opcodes[wanted].arity; k++)
+        if (!fits(builder, builder->values[instruction->operands[k]].source, found))
+            return false;
+    return true;
+}
+
+/* Computes in the same step the operands that nothing else reads, which spares storing them. */
 static void fuse(const code_builder *builder, int32_t index)
 {
-    const kl_instruction *instructions = builder->code->program->instructions;
-    value_facts *outer = &builder->values[index];
-    for (const kl_fusion *fusion = builder->code->isa->fusions; fusion->loops[0]; fusion++) {
-        for (int32_t side = 0; side < 2 && fusion->outer == instructions[index].opcode; side++) {
-            value_facts *inner = operand_of(builder, index, side);
-            if (fusion->inner != instructions[inner->source].opcode || inner->arity != 2 ||
-                inner->use_count != 1 || !inner->varies)
-                continue;
-            outer->loop = fusion->loops[side];
-            outer->arity = 3;
-            outer->operands[2] = outer->operands[1 - side];
-            outer->operands[0] = inner->operands[0];
-            outer->operands[1] = inner->operands[1];
-            inner->loop = NULL;
-            return;
+    const kl_opcode opcode = builder->code->program->instructions[index].opcode;
+    for (const kl_fusion *fusion = builder->code->isa->fusions; fusion->loop; fusion++) {
+        if (fusion->pattern[0] != opcode)
+            continue;
+        fit found = {.next = fusion->pattern};
+        if (!fits(builder, index, &found))
+            continue;
+        value_facts *root = &builder->values[index];
+        root->loop = fusion->loop;
+        root->arity = found.leaf_count;
+        memcpy(root->operands, found.leaves, sizeof root->operands);
+        for (int32_t i = 1; i < found.node_count; i++) {
+            builder->values[found.nodes[i]].is_fused = true;
+            builder->values[found.nodes[i]].loop = NULL;
         }
+        return;
     }
 }
 

@@ -48,10 +48,15 @@ typedef struct kl_lanes {
 typedef void kl_loop(char *out, const kl_lanes *a, const kl_lanes *b, const kl_lanes *c,
                      int64_t groups);
 
-/* Loops for outer(inner(a, b), c) and for outer(c, inner(a, b)). */
+/* In a pattern, a leaf: one of the loop's operands. */
+#define KL_ANY_VALUE KL_INPUT
+
+enum { KL_LONGEST_PATTERN = 8 };
+
+/* A loop for a tree of operations. In its pattern, each opcode comes before its operands. */
 typedef struct kl_fusion {
-    kl_opcode outer, inner;
-    kl_loop *loops[2];
+    kl_loop *loop;
+    kl_opcode pattern[KL_LONGEST_PATTERN];
 } kl_fusion;
 
 /* One dimension of a copy. Strides are in bytes. */
@@ -67,7 +72,7 @@ typedef struct kl_isa {
     const char *name;
     kl_loop *loops[KL_OPCODE_COUNT];
     kl_loop *loops_for_same_b[KL_OPCODE_COUNT]; /* Faster if b's step is 0; mostly NULL. */
-    const kl_fusion *fusions;                   /* Ends with one that has no loops. */
+    const kl_fusion *fusions; /* The first that fits is used. The last has no loop. */
     /* These two are indexed by element size. */
     kl_loop *moves[sizeof(uint64_t) + 1];
     kl_copy *copies[sizeof(uint64_t) + 1];

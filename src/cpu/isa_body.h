@@ -5,19 +5,13 @@
 #include "cpu/isa_copies.h"
 #include "cpu/isa_division.h"
 #include "cpu/isa_folds.h"
+#include "cpu/isa_fusions.h"
 #include "cpu/isa_intrinsics.h"
 #include "cpu/isa_loops.h"
 #include "cpu/isa_math.h"
 
 #define LOOP_ENTRY(name, ...) [KL_OP_##name] = loop_##name,
 #define DIVISION_ENTRIES(T, U) [KL_OP_div_##T] = same_div_##T, [KL_OP_rem_##T] = same_rem_##T,
-
-#define FUSION_ENTRY(outer, inner, T)                                                              \
-    {KL_OP_##outer##_##T,                                                                          \
-     KL_OP_##inner##_##T,                                                                          \
-     {fused_##outer##_##inner##_left_##T, fused_##outer##_##inner##_right_##T}},
-
-static const kl_fusion fusions[] = {FUSED_PAIRS(FUSION_ENTRY){0}};
 
 /* Every operation has a plain loop, and a later entry replaces it. */
 #pragma GCC diagnostic ignored "-Woverride-init"

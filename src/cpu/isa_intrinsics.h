@@ -68,21 +68,40 @@ MASKED_TYPES(DEFINE_MASKED_LOOPS)
     [KL_OP_lt_##T] = masked_lt_##T, [KL_OP_le_##T] = masked_le_##T,                                \
     [KL_OP_select_##T] = masked_select_##T,
 
-/* The same goes for narrow integers. Rows are X(name, result, operand, a vector's worth at `i`). */
+/* Gives ints that saturate at the limits, and 0 for NaN. */
+#define DEFINE_TRUNCATION(name, Ints, Reals, kind)                                                 \
+    SPECIALISED Ints name(const void *from, int least, int most)                                   \
+    {                                                                                              \
+        const Reals x = _mm512_loadu_##kind(from);                                                 \
+        const Reals raised = _mm512_max_##kind(x, _mm512_set1_##kind(least));                      \
+        const Reals within = _mm512_min_##kind(raised, _mm512_set1_##kind(most));                  \
+        return _mm512_maskz_cvtt##kind##_epi32(_mm512_cmp_##kind##_mask(x, x, _CMP_ORD_Q), within);\
+    }
+DEFINE_TRUNCATION(truncate_floats, __m512i, __m512, ps)
+DEFINE_TRUNCATION(truncate_doubles, __m256i, __m512d, pd)
+
+/* Narrow integers fare as bools do. Rows are X(name, result, operand, a vector's worth at `i`). */
 #define WIDEN(kind, load) _mm512_cvt##kind##_epi32(load((const void *)(a + i)))
 #define TO_INTS(kind, load) _mm512_storeu_epi32(out + i, WIDEN(kind, load))
 #define TO_FLOATS(kind, load) _mm512_storeu_ps(out + i, _mm512_cvtepi32_ps(WIDEN(kind, load)))
-#define TO_BYTES _mm_storeu_epi8(out + i, _mm512_cvtepi32_epi8(_mm512_loadu_epi32(a + i)))
-#define TO_SHORTS _mm256_storeu_epi16(out + i, _mm512_cvtepi32_epi16(_mm512_loadu_epi32(a + i)))
-#define RESIZED(X, T, kind, load, narrowing)                                                       \
+#define TO_BYTES(ints) _mm_storeu_epi8(out + i, _mm512_cvtepi32_epi8(ints))
+#define TO_SHORTS(ints) _mm256_storeu_epi16(out + i, _mm512_cvtepi32_epi16(ints))
+#define FROM_INTS _mm512_loadu_epi32(a + i)
+#define FROM_FLOATS(least, most) truncate_floats(a + i, least, most)
+#define FROM_DOUBLES(least, most)                                                                  \
+    _mm512_inserti64x4(_mm512_castsi256_si512(truncate_doubles(a + i, least, most)),               \
+                       truncate_doubles(a + i + 8, least, most), 1)
+#define RESIZED(X, T, kind, load, narrowing, least, most)                                          \
     X(T##_to_i32, kl_i32, kl_##T, TO_INTS(kind, load))                                             \
     X(T##_to_f32, kl_f32, kl_##T, TO_FLOATS(kind, load))                                           \
-    X(i32_to_##T, kl_##T, kl_i32, narrowing)
+    X(i32_to_##T, kl_##T, kl_i32, narrowing(FROM_INTS))                                            \
+    X(f32_to_##T, kl_##T, kl_f32, narrowing(FROM_FLOATS(least, most)))                             \
+    X(f64_to_##T, kl_##T, kl_f64, narrowing(FROM_DOUBLES(least, most)))
 #define RESIZINGS(X)                                                                               \
-    RESIZED(X, i8, epi8, _mm_loadu_si128, TO_BYTES)                                                \
-    RESIZED(X, u8, epu8, _mm_loadu_si128, TO_BYTES)                                                \
-    RESIZED(X, i16, epi16, _mm256_loadu_si256, TO_SHORTS)                                          \
-    RESIZED(X, u16, epu16, _mm256_loadu_si256, TO_SHORTS)
+    RESIZED(X, i8, epi8, _mm_loadu_si128, TO_BYTES, INT8_MIN, INT8_MAX)                            \
+    RESIZED(X, u8, epu8, _mm_loadu_si128, TO_BYTES, 0, UINT8_MAX)                                  \
+    RESIZED(X, i16, epi16, _mm256_loadu_si256, TO_SHORTS, INT16_MIN, INT16_MAX)                    \
+    RESIZED(X, u16, epu16, _mm256_loadu_si256, TO_SHORTS, 0, UINT16_MAX)
 
 #define DEFINE_RESIZING(name, Result, A, statement)                                                \
     DEFINE_LOOP(resize_##name, 1, Result, A, void, void,                                           \

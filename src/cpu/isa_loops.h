@@ -44,25 +44,6 @@
 
 KL_BASIC_OPS(DEFINE_PLAIN_LOOP)
 
-/* ---- Two operations in one pass, each rounded as if it were alone ---------------------------- */
-
-#define DEFINE_FUSED_LOOP(name, T, meaning)                                                        \
-    DEFINE_LOOP(fused_##name##_##T, 3, kl_##T, kl_##T, kl_##T, kl_##T,                             \
-        EACH_LANE(KL_GROUP)                                                                        \
-            out[i] = meaning;)
-
-#define DEFINE_FUSED_LOOPS(outer, inner, T)                                                        \
-    DEFINE_FUSED_LOOP(outer##_##inner##_left, T,                                                   \
-                      kl_##outer##_##T(kl_##inner##_##T(a[i], b[i]), c[i]))                        \
-    DEFINE_FUSED_LOOP(outer##_##inner##_right, T,                                                  \
-                      kl_##outer##_##T(c[i], kl_##inner##_##T(a[i], b[i])))
-
-#define FUSED_UNDER(X, outer, T) X(outer, add, T) X(outer, sub, T) X(outer, mul, T)
-#define FUSED_OF(X, T)                                                                             \
-    FUSED_UNDER(X, add, T) FUSED_UNDER(X, sub, T) FUSED_UNDER(X, mul, T) FUSED_UNDER(X, div, T)
-#define FUSED_PAIRS(X) FUSED_OF(X, f32) FUSED_OF(X, f64)
-FUSED_PAIRS(DEFINE_FUSED_LOOPS)
-
 /* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */
 

@@ -190,3 +190,19 @@ def test_extremes(library, dtype, data):
             assert_same(
                 run_filtered(library, name, "x", case), by_line(case, function, answer_type)
             )
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2"])
+@pytest.mark.parametrize(
+    "text",
+    ["abs(a - b)", "abs(a - b) + (a - b)", "abs(a - b) + a", "(a + b) >> 1", "(a >> 2) & b * 3"],
+)
+def test_the_cpu_keeps_promotion_where_it_fuses_narrow_integers(dtype, text):
+    limits = np.iinfo(dtype)
+    a, b = np.random.default_rng(0).integers(
+        limits.min, limits.max, (2, 9, 301), dtype, endpoint=True
+    )
+    for second in (b, b[:, :1]):
+        expected = eval(text, {"a": a.astype("i4"), "b": second.astype("i4")})
+        assert_same(kernlet.map(text, a=a, b=second), expected)
+        assert_same(kernlet.map(text, a=a, b=second, dtype=a.dtype), expected.astype(dtype))

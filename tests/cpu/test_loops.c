@@ -94,39 +94,66 @@ static void check_loops(const kl_isa *isa)
     assert_int_equal(failures, 0);
 }
 
-static void check_fusion(const kl_isa *isa, const kl_fusion *fusion, int32_t side)
+/* A walk over a pattern that computes one element, and learns the type of each leaf. */
+typedef struct reading {
+    const kl_opcode *next;
+    int32_t leaf_count;
+    kernlet_type leaf_types[3];
+    uint64_t leaves[3];
+} reading;
+
+/* NOLINTNEXTLINE(misc-no-recursion): a pattern is a few levels deep. */
+static uint64_t evaluate_pattern(reading *at, kernlet_type type)
+{
+    const kl_opcode opcode = *at->next++;
+    if (opcode == KL_ANY_VALUE) {
+        at->leaf_types[at->leaf_count] = type;
+        return at->leaves[at->leaf_count++];
+    }
+    uint64_t operands[3] = {0};
+    for (int32_t k = 0; k < kl_opcodes[opcode].arity; k++)
+        operands[k] = evaluate_pattern(at, kl_opcodes[opcode].operand_types[k]);
+    return kl_evaluate(opcode, operands[0], operands[1], operands[2]);
+}
+
+static void check_fusion(const kl_isa *isa, const kl_fusion *fusion)
 {
     static char memory[4][BYTES];
-    const kernlet_type type = kl_opcodes[fusion->outer].type;
-    const int32_t size = kernlet_type_size(type);
-    test_random random = test_random_for(fusion->outer + fusion->inner);
+    const kl_opcode root = fusion->pattern[0];
+    reading shape = {.next = fusion->pattern};
+    evaluate_pattern(&shape, kl_opcodes[root].type);
+
+    test_random random = test_random_for((uint64_t)(fusion - isa->fusions));
     kl_lanes lanes[4];
+    int32_t sizes[4];
     for (int32_t k = 0; k < 4; k++) {
-        lanes[k] = (kl_lanes){memory[k] + 1, size * KL_GROUP};
+        const kernlet_type type =
+            k < shape.leaf_count ? shape.leaf_types[k] : kl_opcodes[root].type;
+        sizes[k] = kernlet_type_size(type);
+        lanes[k] = (kl_lanes){memory[k] + 1, sizes[k] * KL_GROUP};
         for (int64_t i = 0; i < COUNT; i++)
-            memcpy(lanes[k].data + i * size, &(uint64_t){draw(&random, type)}, (size_t)size);
+            memcpy(lanes[k].data + i * sizes[k], &(uint64_t){draw(&random, type)},
+                   (size_t)sizes[k]);
     }
-    fusion->loops[side](lanes[3].data, &lanes[0], &lanes[1], &lanes[2], GROUPS);
+    fusion->loop(lanes[3].data, &lanes[0], &lanes[1], &lanes[2], GROUPS);
 
     for (int64_t i = 0; i < COUNT; i++) {
-        uint64_t operands[2];
-        operands[side] =
-            kl_evaluate(fusion->inner, element(&lanes[0], size, i), element(&lanes[1], size, i), 0);
-        operands[!side] = element(&lanes[2], size, i);
-        if (!agrees(fusion->outer, element(&lanes[3], size, i),
-                    kl_evaluate(fusion->outer, operands[0], operands[1], 0)))
-            fail_msg("%s: %s of %s on side %d", isa->name, kl_opcodes[fusion->outer].name,
-                     kl_opcodes[fusion->inner].name, side);
+        reading at = {.next = fusion->pattern};
+        for (int32_t k = 0; k < 3; k++)
+            at.leaves[k] = element(&lanes[k], sizes[k], i);
+        if (!agrees(root, element(&lanes[3], sizes[3], i),
+                    evaluate_pattern(&at, kl_opcodes[root].type)))
+            fail_msg("%s: fusion %td, under %s", isa->name, fusion - isa->fusions,
+                     kl_opcodes[root].name);
     }
 }
 
-static void test_fused_loops_round_twice(void **state)
+static void test_fused_loops_match_their_operations_in_turn(void **state)
 {
     (void)state;
     for (int32_t rank = 0; kl_isa_at(rank); rank++)
-        for (const kl_fusion *fusion = kl_isa_at(rank)->fusions; fusion->loops[0]; fusion++)
-            for (int32_t side = 0; side < 2; side++)
-                check_fusion(kl_isa_at(rank), fusion, side);
+        for (const kl_fusion *fusion = kl_isa_at(rank)->fusions; fusion->loop; fusion++)
+            check_fusion(kl_isa_at(rank), fusion);
 }
 
 static double apply(const kl_isa *isa, kl_opcode opcode, double a, double b)
@@ -172,7 +199,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_loops_match_the_scalar_operations),
-        cmocka_unit_test(test_fused_loops_round_twice),
+        cmocka_unit_test(test_fused_loops_match_their_operations_in_turn),
         cmocka_unit_test(test_whole_roots_powers_and_logarithms_are_exact),
     };
     return cmocka_run_group_tests(tests, NULL, NULL) != 0;
