@@ -104,7 +104,7 @@ enum {
     KERNLET_COMPILE_DEFAULT = 0, /**< A kernel takes its context's; a context takes BACKGROUND. */
     KERNLET_COMPILE_WAIT = 1,    /**< Wait for NVRTC. */
     KERNLET_COMPILE_NEVER = 2,   /**< Use the evaluator, or fail with KERNLET_ERROR_NOT_CACHED. */
-    /** Use the evaluator while NVRTC works; wait only where the evaluator's bits could differ. */
+    /** Use the evaluator while NVRTC works; wait where it cannot serve or its bits could differ. */
     KERNLET_COMPILE_BACKGROUND = 3
 };
 
@@ -215,7 +215,7 @@ typedef struct kernlet_kernel_options {
     int32_t size;
     int32_t math;        /**< KERNLET_MATH_*. */
     const char *results; /**< Types to convert the results to, such as "f16" or "i32, u8". */
-    const char *filter;  /**< An expression. Elements where it is zero are left out. Not for map. */
+    const char *filter;  /**< Elements where this is zero are left out. Not for map and load. */
     int32_t compile;     /**< KERNLET_COMPILE_*. */
     int32_t reserved;
 } kernlet_kernel_options;
@@ -228,7 +228,7 @@ typedef struct kernlet_kernel_options {
  * @param expression  Such as "x > limit". NULL stands for the first parameter, unchanged.
  * @param out_kernel  Release with kernlet_kernel_destroy(). NULL on failure.
  * @return KERNLET_ERROR_SYNTAX or KERNLET_ERROR_TYPE, with line and column, for a fault in the
- * text.
+ *         text.
  */
 KERNLET_API kernlet_status kernlet_compile(kernlet_context *context, const char *parameters,
                                            const char *expression,
@@ -492,8 +492,8 @@ KERNLET_API void kernlet_closure_destroy(kernlet_closure *closure);
 /* ---- GPU code ahead of time ------------------------------------------------------------------ */
 
 /**
- * An operation's GPU code comes in a few variants, among which each call chooses by its arrays'
- * layout. Returns the name of variant `index`, counting from 0, or NULL past the last.
+ * Each operation has its own few variants of GPU code, among which a call chooses by its arrays'
+ * layout and axis. Returns the name of variant `index`, counting from 0, or NULL past the last.
  */
 KERNLET_API const char *kernlet_variant_name(kernlet_op op, int32_t index);
 
