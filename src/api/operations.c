@@ -1,6 +1,6 @@
 #include "api/operations.h"
 
-#include "api/context.h"
+#include "base/error.h"
 #include "base/util.h"
 
 #define SEARCH(purpose, may_reorder, wanted, backward, report_)                                    \
@@ -49,14 +49,6 @@ static const kl_operation operations[] = {
 const char *kernlet_op_name(kernlet_op op)
 {
     return (size_t)op < KL_COUNT_OF(operations) ? operations[op].name : NULL;
-}
-
-const char *kernlet_variant_name(kernlet_op op, int32_t index)
-{
-    for (kl_variant variant = 0; kernlet_op_name(op) && variant < KL_VARIANT_COUNT; variant++)
-        if (kl_has_variant(operations[op].family, variant) && index-- == 0)
-            return kl_variant_names[variant];
-    return NULL;
 }
 
 kernlet_status kl_operation_of(kernlet_op op, const kl_operation **out_operation,

@@ -2,7 +2,6 @@
 #ifndef KL_API_OPERATIONS_H
 #define KL_API_OPERATIONS_H
 
-#include "cuda/tuning.h"
 #include "expr/expr.h"
 #include "layout/job.h"
 

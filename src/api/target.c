@@ -9,6 +9,17 @@
 #include <stdio.h>
 #include <string.h>
 
+const char *kernlet_variant_name(kernlet_op op, int32_t index)
+{
+    const kl_operation *operation = NULL;
+    if (kl_operation_of(op, &operation, NULL) != KERNLET_OK)
+        return NULL;
+    for (kl_variant variant = 0; variant < KL_VARIANT_COUNT; variant++)
+        if (kl_has_variant(operation->family, variant) && index-- == 0)
+            return kl_variant_names[variant];
+    return NULL;
+}
+
 typedef struct code_choice {
     kl_form *form;
     kl_variant variants[KL_VARIANT_COUNT];

@@ -2,20 +2,9 @@
 #ifndef KL_CUDA_TUNING_H
 #define KL_CUDA_TUNING_H
 
-#include "expr/program.h"
+#include "layout/job.h"
 
 #include <stdbool.h>
-
-/* The template that owns the answer. */
-typedef enum kl_family {
-    KL_FAMILY_SEARCH,
-    KL_FAMILY_MAP,
-    KL_FAMILY_SELECT,
-    KL_FAMILY_COUNT_MATCHES,
-    KL_FAMILY_SUM,
-    KL_FAMILY_GREATEST,
-    KL_FAMILY_COUNT
-} kl_family;
 
 typedef enum kl_variant {
     KL_VARIANT_FLAT,    /* Every array is one dense run. */

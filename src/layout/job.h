@@ -6,6 +6,17 @@
 #include "expr/types.h"
 #include "layout/plan.h"
 
+/* Operations that a back end does in the same way. On a GPU they share a template. */
+typedef enum kl_family {
+    KL_FAMILY_SEARCH,
+    KL_FAMILY_MAP,
+    KL_FAMILY_SELECT,
+    KL_FAMILY_COUNT_MATCHES,
+    KL_FAMILY_SUM,
+    KL_FAMILY_GREATEST,
+    KL_FAMILY_COUNT
+} kl_family;
+
 /*
  * The plan's views are the program's inputs, then the outputs of a map or of a reduction along an
  * axis. It has elements; or, with an axis, it has lines, whose length may be 0.
