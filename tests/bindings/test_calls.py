@@ -144,6 +144,7 @@ REFUSED = {
     "'dtype': .* complex64": lambda: kernlet.map("x", x=X, dtype=np.complex64),
     "'axis' is neither an option": lambda: kernlet.map("x", x=X, axis=0),
     "'keepdims' is neither an option": lambda: kernlet.sum("x", x=X, axis=0, keepdims=True),
+    "'filter': .* no such option": lambda: kernlet.map("x", x=X, filter="x > 2"),
     r"'axis' .* not \(0,\)": lambda: kernlet.sum("x", x=X, axis=(0,)),
     "'axis' .* not 4294967296": lambda: kernlet.sum("x", x=X, axis=2**32),
     "axis 1": lambda: kernlet.sum("x", x=X, axis=1),

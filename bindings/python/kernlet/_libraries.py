@@ -237,6 +237,8 @@ def library_for(kind: type[Any]) -> Library:
         return Library(_core.NUMPY_SCALAR)
     if issubclass(kind, int | float):
         return Library(_core.NUMBER)
+    if issubclass(kind, str):
+        raise ArgumentError("this operation has no such option, and a str cannot be an operand")
     if issubclass(kind, Fixed):
         return Library(_core.FIXED)
     if _derives(kind, "cupy", "ndarray"):
