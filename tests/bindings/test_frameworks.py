@@ -1,4 +1,7 @@
-"""What is particular to PyTorch and to JAX."""
+"""What is particular to PyTorch, JAX and CuPy."""
+
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -139,3 +142,22 @@ def test_jax_without_64_bit_types(library):
 def test_tracing_is_refused(library):
     with pytest.raises(kernlet.ArgumentError, match="cannot be traced"):
         library.module.jit(lambda x: kernlet.map("-x", x=x))(library.array(X))
+
+
+FORK_BEFORE_ANY_CALL = """
+import cupy, kernlet, os
+x = cupy.empty(4)
+if os.fork() == 0:
+    try:
+        kernlet.any("x", x=x)
+    except kernlet.Error as error:
+        print(error, flush=True)
+    os._exit(0)
+os.wait()
+"""
+
+
+@only("cupy-cuda")
+def test_a_child_is_told_of_a_fork_that_came_before_any_call(library):
+    script = [sys.executable, "-c", FORK_BEFORE_ANY_CALL]
+    assert "after fork" in subprocess.run(script, capture_output=True, text=True).stdout

@@ -8,6 +8,8 @@
 array([1., 3., 5., 7., 9.])
 """
 
+import os as _os
+
 from . import _core, _hooks
 from ._core import (
     all,
@@ -41,6 +43,7 @@ from ._kernel import Kernel, compile, last_path
 from ._types import Fixed
 
 _core.connect(_hooks)
+_os.register_at_fork(before=_core.before_fork)
 
 __version__ = _core.version
 

@@ -137,7 +137,20 @@ static PyObject *last_path(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(noth
     return PyLong_FromLong(kernlet_last_path());
 }
 
+/*
+ * A child can be told that it has lost the GPU only if a context was opened before the fork. This
+ * one is not kept, so that the child's own reads the child's environment and cores.
+ */
+static PyObject *before_fork(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    kernlet_context *context = NULL;
+    kernlet_open("cpu", NULL, &context, NULL);
+    kernlet_close(context);
+    return Py_NewRef(Py_None);
+}
+
 static PyMethodDef helpers[] = {
+    {"before_fork", before_fork, METH_NOARGS, NULL},
     {"last_path", last_path, METH_NOARGS, NULL},
     {"op_name", op_name, METH_O, NULL},
     {"connect", connect_hooks, METH_O, NULL},
