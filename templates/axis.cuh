@@ -15,17 +15,17 @@ KL_DEVICE void kl_write_bundle(const kl_work &work, const kl_tally &tally, const
 #pragma unroll
     for (int n = 0; n < Reducer::OUTPUTS; n++)
         addresses[n] = kl_locate(work.walk, kl_output(work, n), bundle.line).address;
-        /* The totals queue up for one copy of the code, since an index would leave the registers.
-         */
-#pragma unroll 1
-    for (int line = 0; line < bundle.lines; line++) {
-        Reducer::write(totals.of[0], work, tally, addresses);
+        /* Where the code is long, the totals queue up for one copy of it. */
+#pragma unroll(sizeof totals <= 32 ? KL_LINES : 1)
+    for (int line = 0; line < KL_LINES; line++) {
+        if (line < bundle.lines)
+            Reducer::write(totals.of[0], work, tally, addresses);
 #pragma unroll
         for (int i = 1; i < KL_LINES; i++)
             totals.of[i - 1] = totals.of[i];
 #pragma unroll
         for (int n = 0; n < Reducer::OUTPUTS; n++)
-            addresses[n] += kl_output(work, n).step << work.walk.axis.spread_bits;
+            addresses[n] += (kl_bits)kl_output(work, n).step << work.walk.axis.spread_bits;
     }
 }
 
@@ -45,8 +45,11 @@ KL_DEVICE void kl_reduce_lines(kl_work work, const kl_tally &tally)
                 kl_first_bits(share.length) & kl_first_bits(KL_STEP_BITS / KL_LINES);
             /* A line that is not real is never written, so its elements need no test. */
             kl_compute(work, share, inputs, [&](int bit, const kl_results &results) {
-                reducers[bit % KL_LINES].take(bit / KL_LINES, kl_has_bit(real, bit / KL_LINES),
-                                              results);
+                /* Keeps the loads ahead of the arithmetic. A warp of pairs never diverges. */
+                if (KL_IS_PAIRS && bit == 0)
+                    __syncwarp();
+                const int in_line = bit / KL_LINES;
+                reducers[bit % KL_LINES].take(in_line, kl_has_bit(real, in_line), results);
             });
 #pragma unroll
             for (Reducer &reducer : reducers)
@@ -59,7 +62,8 @@ KL_DEVICE void kl_reduce_lines(kl_work work, const kl_tally &tally)
 #pragma unroll
         for (int line = 0; line < KL_LINES; line++)
             totals.of[line] = reducers[line].total();
-        if (!kl_combine(totals, team, tally))
+        const bool is_alone = team.first_bit == team.end_bit && gridDim.y == 1;
+        if (!is_alone && !kl_combine(totals, team, tally))
             return;
         if (team.member == 0)
             kl_write_bundle(work, tally, bundle, totals);

@@ -3,11 +3,12 @@
  * bundles, one for each of its teams. The splicer has defined KL_IS_ALONG and KL_IS_ACROSS.
  */
 
+enum { KL_IS_PAIRS = !KL_IS_ALONG && !KL_IS_ACROSS };
 enum { KL_LINES = KL_IS_ACROSS ? KL_WIDTH : 1, KL_STEP_BITS = KL_UNROLL * KL_WIDTH };
 
 typedef struct kl_bundle {
     long long line; /* The first. In the across variant the others follow at the spread. */
-    int lines;      /* How many are real. */
+    int lines;      /* How many are real: none, if this is not positive. */
 } kl_bundle;
 
 KL_DEVICE kl_team kl_team_of(const kl_axis &axis)
@@ -22,8 +23,8 @@ KL_DEVICE kl_team kl_team_of(const kl_axis &axis)
 template <typename Number>
 KL_DEVICE Number kl_chunk_start(const kl_axis &axis, Number chunk, int width)
 {
-    const int within = (int)chunk & ((1 << axis.spread_bits) - 1);
-    return (chunk - within) * width + within;
+    const unsigned within = chunk & ((1u << axis.spread_bits) - 1);
+    return (chunk ^ within) * width | within;
 }
 
 /* How many of a chunk's elements are real, if the end is `left` from its start. */
@@ -35,12 +36,16 @@ KL_DEVICE int kl_chunk_length(const kl_axis &axis, int left, int width)
 KL_DEVICE kl_bundle kl_bundle_of(const kl_axis &axis, const kl_team &team, unsigned group)
 {
     const unsigned teams = KL_THREADS >> (team.end_bit - team.first_bit);
-    const long long number = (kl_bits)group * teams + (unsigned)team.number;
+    long long number = (kl_bits)group * teams + (unsigned)team.number;
     if (KL_IS_ALONG || number >= axis.bundles)
         return {number, number < axis.bundles};
-    const long long row = kl_quotient_of_any(number, axis.row_bundles);
-    const long long column = kl_chunk_start(axis, number - row * axis.row_bundles.length, KL_LINES);
+    long long row_start = 0;
+    if (axis.row_bundles.length < axis.bundles) {
+        const long long row = kl_quotient_of_any(number, axis.row_bundles);
+        number -= row * axis.row_bundles.length;
+        row_start = row * axis.row;
+    }
+    const long long column = kl_chunk_start(axis, number, KL_LINES);
     const int left = min(axis.row - column, (long long)KL_FAR);
-    return {row * axis.row + (left > 0 ? column : 0),
-            left > 0 ? kl_chunk_length(axis, left, KL_LINES) : 0};
+    return {row_start + column, kl_chunk_length(axis, left, KL_LINES)};
 }

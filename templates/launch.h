@@ -82,6 +82,7 @@ typedef struct kl_axis {
     kl_period row_bundles;     /* and the bundles that they make. */
     unsigned stretch;          /* Of the axis, that the pairs variant stages at a time, */
     unsigned record_bytes;     /* and what it stages for one step. */
+    unsigned char pace_bits;   /* A thread's chunks lie 2^this apart on the axis. */
     unsigned char lane_bits;   /* The low bits of a thread's number, which count along a chunk. */
     unsigned char spread_bits; /* The elements of a chunk lie 2^this apart. */
 } kl_axis;

@@ -6,16 +6,16 @@
 typedef struct kl_share {
     kl_bundle bundle;
     long long index; /* On the axis, of the first element. */
-    int pace;        /* Along the axis, from one chunk to the next. */
-    int spread;      /* From one element of a chunk to the next, in lines or along the axis. */
+    int pace_bits;   /* Along the axis, one chunk is 2^this from the next, */
+    int spread_bits; /* and so is one element of a chunk, in lines or along the axis. */
     int length;      /* So many of the step's elements of each line lie within the axis. */
 } kl_share;
 
 /* `bit` counts the elements of one line. */
 KL_DEVICE long long kl_position_of(const kl_share &share, unsigned bit)
 {
-    return share.index + (KL_IS_ALONG ? bit / KL_WIDTH * share.pace + bit % KL_WIDTH * share.spread
-                                      : bit * share.pace);
+    const unsigned chunk = bit / (KL_WIDTH / KL_LINES), element = bit % (KL_WIDTH / KL_LINES);
+    return share.index + ((chunk << share.pace_bits) + (element << share.spread_bits));
 }
 
 /* Calls visit(share) for each step. The blocks that share blockIdx.x take steps in turn. */
@@ -24,15 +24,15 @@ KL_DEVICE void kl_each_step(const kl_work &work, const kl_team &team, const kl_b
                             Inputs &, Visit visit)
 {
     const kl_axis &axis = work.walk.axis;
-    const int pace_bits = team.end_bit - team.first_bit + (KL_IS_ALONG ? 31 - __clz(KL_WIDTH) : 0);
-    const int pace = 1 << pace_bits, reach = pace * KL_UNROLL;
-    const int start = KL_IS_ALONG ? kl_chunk_start(axis, team.member, KL_WIDTH) : team.member;
-    kl_share share = {bundle, blockIdx.y * reach + start, pace, 1 << axis.spread_bits};
-    if (!bundle.lines)
+    const int pace_bits = axis.pace_bits;
+    const unsigned pace = 1 << pace_bits, reach = pace * KL_UNROLL;
+    const unsigned start = KL_IS_ALONG ? kl_chunk_start(axis, team.member, KL_WIDTH) : team.member;
+    kl_share share = {bundle, blockIdx.y * reach + start, pace_bits, axis.spread_bits};
+    if (bundle.lines <= 0)
         return;
 #pragma unroll 1
     for (; share.index < axis.length; share.index += gridDim.y * reach) {
-        const int left = min(axis.length - share.index, (long long)reach);
+        const unsigned left = min((kl_bits)(axis.length - share.index), (kl_bits)reach);
         share.length = KL_IS_ALONG ? (left >> pace_bits) * KL_WIDTH +
                                          kl_chunk_length(axis, left & (pace - 1), KL_WIDTH)
                                    : (left + pace - 1) >> pace_bits;
@@ -69,6 +69,8 @@ KL_DEVICE void kl_gather(kl_chunks<SIZE, KIND> &chunks, const kl_array &array,
     }
 #pragma unroll
     for (int u = 0; u < KL_UNROLL; u++, first += pace) {
+        if (u > 0 && u * KL_WIDTH >= share.length * KL_LINES)
+            break;
         long long address = first;
 #pragma unroll
         for (int j = 0; j < KL_WIDTH; j++, address += apart) {
@@ -85,8 +87,8 @@ KL_DEVICE void kl_read_start(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk,
 {
     enum { BYTES = SIZE * KL_WIDTH, UNIT = kl_window<BYTES>::UNIT };
     const long long stride = array.jumps[KL_AXIS_STRIDE];
-    const long long pace = share.pace * stride;
-    const long long apart = share.spread * (KL_IS_ALONG ? stride : array.step);
+    const long long pace = (kl_bits)stride << share.pace_bits;
+    const long long apart = (kl_bits)(KL_IS_ALONG ? stride : array.step) << share.spread_bits;
     long long address = kl_locate(walk, array, share.bundle.line).address + share.index * stride;
     const unsigned last_chunk = (share.length - 1u) / (KL_WIDTH / KL_LINES);
     const unsigned last = address + last_chunk * pace;

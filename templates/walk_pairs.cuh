@@ -17,26 +17,34 @@ KL_DEVICE long long kl_position_of(const kl_share &share, unsigned bit)
 }
 
 template <int SIZE, kl_kind KIND>
-KL_DEVICE void kl_hold_or_stage(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk,
-                                const kl_array &array, long long line, long long start, int count)
+KL_DEVICE kl_bits kl_element_of(const kl_work &work, int n, long long line, long long index)
 {
-    const long long stride = array.jumps[KL_AXIS_STRIDE];
-    const long long first = kl_locate(walk, array, line).address + start * stride;
-    asm("mov.u32 %0, %1;" : "=r"(chunks.pending) : "r"((unsigned)array.stage));
-    const kl_bits held = kl_element_anywhere<SIZE, KIND>(array, first);
+    const kl_array &array = work.arrays.at[n];
+    const long long start = kl_locate(work.walk, array, line).address;
+    return kl_element_anywhere<SIZE, KIND>(array, start + index * array.jumps[KL_AXIS_STRIDE]);
+}
+
+/* Fills the chunks with the line's first element. Those of a staged input are soon overwritten. */
+template <int SIZE, kl_kind KIND>
+KL_DEVICE void kl_hold(kl_chunks<SIZE, KIND> &chunks, const kl_work &work, int n, long long line)
+{
+    const kl_bits held = kl_element_of<SIZE, KIND>(work, n, line, 0);
 #pragma unroll
     for (int bit = 0; bit < KL_STEP_BITS; bit++)
         kl_put<SIZE>(chunks.at[bit / KL_WIDTH].words, bit % KL_WIDTH, held);
-#pragma unroll 1
-    for (unsigned i = threadIdx.x; stride && i < count; i += KL_THREADS) {
-        char *record = kl_shared + i / KL_STEP_BITS * walk.axis.record_bytes;
-        kl_write_element<SIZE>(record + array.stage + i % KL_STEP_BITS * SIZE,
-                               kl_element_anywhere<SIZE, KIND>(array, first + i * stride));
-    }
+    /* As a whole word, the stage takes each step one instruction to test. */
+    asm("mov.u32 %0, %1;" : "=r"(chunks.pending) : "r"((unsigned)work.arrays.at[n].stage));
 }
 
-#define KL_HOLD_OR_STAGE(n, type, kind)                                                            \
-    kl_hold_or_stage(inputs.in##n, work.walk, work.arrays.at[n], bundle.line, start, count);
+#define KL_HOLD(n, type, kind) kl_hold(inputs.in##n, work, n, line);
+#define KL_FETCH(n, type, kind)                                                                    \
+    const bool is_staged##n = inputs.in##n.pending != KL_HELD;                                     \
+    const kl_bits bits##n =                                                                        \
+        is_staged##n ? kl_element_of<sizeof(type), kind>(work, n, line, start + i) : 0;
+#define KL_RECORD(n, type, kind)                                                                   \
+    if (is_staged##n)                                                                              \
+        kl_write_element<sizeof(type)>(                                                            \
+            record + inputs.in##n.pending + i % KL_STEP_BITS * sizeof(type), bits##n);
 
 /* Calls visit(share) for each step. The blocks that share blockIdx.x take stretches in turn. */
 template <typename Inputs, typename Visit>
@@ -45,13 +53,22 @@ KL_DEVICE void kl_each_step(const kl_work &work, const kl_team &team, const kl_b
 {
     const kl_axis &axis = work.walk.axis;
     const int members = 1 << (team.end_bit - team.first_bit);
+    /* A thread without a line stands in for the group's first, and so helps to stage. */
+    const long long line = bundle.line - (bundle.lines > 0 ? 0 : team.number);
+    KL_INPUTS(KL_HOLD)
 #pragma unroll 1
     for (long long start = blockIdx.y * axis.stretch; start < axis.length;
          start += gridDim.y * axis.stretch) {
         const int count = min(axis.length - start, (long long)axis.stretch);
         __syncthreads();
-        KL_INPUTS(KL_HOLD_OR_STAGE)
+#pragma unroll 1
+        for (unsigned i = threadIdx.x; i < count; i += KL_THREADS) {
+            char *record = kl_shared + i / KL_STEP_BITS * axis.record_bytes;
+            KL_INPUTS(KL_FETCH)
+            KL_INPUTS(KL_RECORD)
+        }
         __syncthreads();
+
         const char *record = kl_shared + team.member * axis.record_bytes;
 #pragma unroll 1
         for (int i = team.member * KL_STEP_BITS; i < count; i += members * KL_STEP_BITS) {
@@ -62,20 +79,18 @@ KL_DEVICE void kl_each_step(const kl_work &work, const kl_team &team, const kl_b
 }
 
 template <int SIZE, kl_kind KIND>
-KL_DEVICE void kl_read_start(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk,
-                             const kl_array &array, const kl_share &share)
+KL_DEVICE void kl_read_start(kl_chunks<SIZE, KIND> &chunks, const kl_walk &, const kl_array &,
+                             const kl_share &share)
 {
-    const char *address = share.record + chunks.pending;
+    enum { BYTES = SIZE * KL_WIDTH };
 #pragma unroll
     for (int u = 0; u < KL_UNROLL; u++)
         if (chunks.pending != KL_HELD)
-            kl_read_aligned<SIZE * KL_WIDTH>(chunks.at[u].words, address + u * KL_WIDTH * SIZE);
+            kl_read_aligned<BYTES>(chunks.at[u].words, share.record + chunks.pending + u * BYTES);
 }
 
 template <int SIZE, kl_kind KIND>
 KL_DEVICE void kl_read_finish(kl_chunks<SIZE, KIND> &, const kl_walk &, const kl_array &,
                               const kl_share &)
 {
-    /* Keeps the loads out of the arithmetic, where their conditions would crowd out the mask's. */
-    __syncwarp();
 }

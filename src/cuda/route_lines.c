@@ -11,7 +11,7 @@
 enum {
     WARP = 32,
     SHORT_AXIS = 16, /* Up to here outputs are much of the traffic, and must lie side by side. */
-    LINE_LANES = 8,  /* So many chunks fill a cache line. */
+    FEW_GROUPS = 8,  /* With fewer, strips of lines are narrowed, which leaves less to merge. */
     TEAM_STEPS = 8,  /* A team grows while each member keeps this many steps. */
     SPLIT_STEPS = 4, /* And the axis is split among blocks while each keeps this many. */
     TURN_STEPS = 8,  /* A block with fewer steps than these takes several groups in turn. */
@@ -98,9 +98,16 @@ typedef struct division {
     int64_t resident;
     kl_route *route;
     int64_t teams;
-    int64_t steps;       /* That a block takes down the whole axis. */
+    int64_t steps;       /* Or stretches, that a block would take down the whole axis. */
     int64_t least_steps; /* That repay a block of their own. */
 } division;
+
+/* Whether no last wave of so many blocks leaves much of the card idle. */
+static bool fills_waves(int64_t blocks, int64_t resident)
+{
+    return blocks >= resident * WAVES ||
+           blocks * 100 >= kl_divide_up(blocks, resident) * resident * FILL;
+}
 
 static void bundle_rows(const kl_plan *plan, kl_axis *axis, int64_t row_bundles)
 {
@@ -108,11 +115,13 @@ static void bundle_rows(const kl_plan *plan, kl_axis *axis, int64_t row_bundles)
     axis->bundles = plan->lines / axis->row * row_bundles;
 }
 
+/* Long lines get large teams, and so do lines that are too few to fill the card. */
 static void divide_along(division *d, kl_axis *axis)
 {
     const kl_view *leader = leader_of(d->plan);
     const int64_t threads = d->geometry->threads;
-    const int64_t steps = kl_divide_up(axis->length, d->geometry->unroll * d->geometry->width);
+    const int64_t steps =
+        kl_divide_up(axis->length, (int64_t)d->geometry->unroll * d->geometry->width);
     const int64_t most = kl_min(power_of_two_above(steps), threads);
     int64_t members = kl_max(power_of_two_below(steps / TEAM_STEPS), WARP);
     while (members < most && axis->bundles < d->resident * threads / members)
@@ -125,10 +134,12 @@ static void divide_along(division *d, kl_axis *axis)
     axis->lane_bits = (unsigned char)bits_below(members);
     if (leader && leader->strides[d->plan->rank - 1] != leader->element_size)
         axis->spread_bits = axis->lane_bits;
+    axis->pace_bits = (unsigned char)bits_below(members * d->geometry->width);
     d->teams = threads / members;
     d->steps = kl_divide_up(steps, members);
 }
 
+/* A block takes the widest strip of lines that leaves enough blocks. */
 static void divide_across(division *d, kl_axis *axis)
 {
     const kl_view *leader = leader_of(d->plan);
@@ -137,26 +148,30 @@ static void divide_across(division *d, kl_axis *axis)
     if (axis->length <= SHORT_AXIS ||
         (leader && leader->strides[d->plan->rank - 2] != leader->element_size))
         axis->spread_bits = (unsigned char)bits_below(kl_min(axis->row / width / 4, WARP));
-    const int64_t spread = 1 << axis->spread_bits;
+    const int64_t spread = INT64_C(1) << axis->spread_bits;
     bundle_rows(d->plan, axis, kl_divide_up(axis->row, spread * width) * spread);
 
     const int64_t steps = kl_divide_up(axis->length, d->geometry->unroll);
     for (d->teams = threads; d->teams > 1 && 2 * threads / d->teams <= steps; d->teams /= 2) {
         const int64_t groups = kl_divide_up(axis->bundles, d->teams);
-        const int64_t fewest = groups < LINE_LANES ? LINE_LANES : WARP;
-        if (d->teams / 2 < axis->bundles && (d->teams <= fewest || groups >= d->resident * WAVES))
+        const int64_t fewest = groups < FEW_GROUPS ? WARP / 2 : WARP;
+        if (d->teams / 2 < axis->bundles &&
+            (d->teams <= fewest || fills_waves(groups, d->resident)))
             break;
     }
     axis->lane_bits = (unsigned char)bits_below(d->teams);
+    axis->pace_bits = (unsigned char)bits_below(threads / d->teams);
     d->steps = kl_divide_up(steps, threads / d->teams);
 }
 
+/* The more lines a block has, the less each pays for staging. A warp shares its elements. */
 static void divide_pairs(division *d, kl_axis *axis)
 {
     const kl_plan *plan = d->plan;
     const int64_t threads = d->geometry->threads;
     d->teams = kl_min(power_of_two_above(kl_max(axis->row, WARP)), threads);
-    while (d->teams > 2 * WARP && plan->lines / d->teams < d->resident)
+    while (d->teams > WARP &&
+           plan->lines / d->teams * kl_divide_up(axis->length, LONGEST_STRETCH) < d->resident)
         d->teams /= 2;
     axis->lane_bits = (unsigned char)bits_below(d->teams);
     bundle_rows(plan, axis, kl_divide_up(axis->row, d->teams) * d->teams);
@@ -174,12 +189,19 @@ static void divide_pairs(division *d, kl_axis *axis)
     d->least_steps = 1;
 }
 
+/* Shortens them, so that all the blocks of a group take as many. */
+static void even_out_stretches(const division *d, kl_axis *axis, int64_t splits)
+{
+    const int64_t step = (int64_t)d->geometry->width * d->geometry->unroll;
+    const int64_t stretches = kl_divide_up(d->steps, splits) * splits;
+    axis->stretch = (unsigned)(kl_divide_up(axis->length, stretches * step) * step);
+}
+
 /* The fewest blocks for each group with which no last wave leaves much of the card idle. */
 static int64_t splits_for(int64_t groups, int64_t resident, int64_t most)
 {
     int64_t splits = kl_max(resident / groups, 1);
-    while (splits < most &&
-           groups * splits * 100 < kl_divide_up(groups * splits, resident) * resident * FILL)
+    while (splits < most && !fills_waves(groups * splits, resident))
         splits++;
     return kl_max(kl_min(splits, most), 1);
 }
@@ -203,10 +225,11 @@ kl_grid kl_route_teams(const kl_plan *plan, const kl_geometry *geometry, int64_t
     int64_t most = kl_min(d.steps / d.least_steps, geometry->threads / d.teams * MERGES);
     most = groups > KL_COUNTERS ? 1 : kl_min(most, room / groups);
     const int64_t splits = splits_for(groups, resident, most);
+    if (route->variant == KL_VARIANT_PAIRS)
+        even_out_stretches(&d, axis, splits);
     /* A block that would end after a few steps takes several groups in turn. */
     const int64_t turns = kl_min(TURN_STEPS / kl_max(d.steps, 1), groups / (resident * WAVES));
-    kl_grid grid = {splits > 1 || turns < 1 || groups > INT32_MAX ? groups
-                                                                  : kl_divide_up(groups, turns),
-                    splits};
-    return grid;
+    return (kl_grid){splits > 1 || turns < 1 || groups > INT32_MAX ? groups
+                                                                   : kl_divide_up(groups, turns),
+                     splits};
 }

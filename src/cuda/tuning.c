@@ -16,7 +16,7 @@ typedef struct variant_tuning {
         [KL_VARIANT_ROWS]    = {256, 4, 64, 4},                                                    \
         [KL_VARIANT_TILED]   = {256, 3, 64, 2},                                                    \
         [KL_VARIANT_GENERAL] = {256, 1, 32, 4},                                                    \
-        [KL_VARIANT_ALONG]   = {256, 3, 64, 4},                                                    \
+        [KL_VARIANT_ALONG]   = {128, 7, 64, 4},                                                    \
         [KL_VARIANT_ACROSS]  = {256, 3, 64, 8},                                                    \
         [KL_VARIANT_PAIRS]   = {256, 2, 160, 4},                                                   \
     }
@@ -126,6 +126,9 @@ kl_geometry kl_geometry_for(const kl_program *program, kl_family family, kl_vari
         chunk_cost += (int64_t)width * kl_opcodes[program->instructions[i].opcode].cost;
 
     int32_t unroll = tuning->max_unroll;
+    /* Many reducers leave few registers for chunks, unless they only count. */
+    if (variant == KL_VARIANT_ACROSS && family != KL_FAMILY_COUNT_MATCHES)
+        unroll /= 2;
     while (unroll > 1 && (unroll * chunk_bytes > tuning->bytes_in_flight * 3 / 2 ||
                           unroll * chunk_cost > INLINED_COST))
         unroll /= 2;
