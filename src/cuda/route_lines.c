@@ -10,6 +10,7 @@
 
 enum {
     WARP = 32,
+    VECTOR_BYTES = 16,
     SHORT_AXIS = 16, /* Up to here outputs are much of the traffic, and must lie side by side. */
     FEW_GROUPS = 8,  /* With fewer, strips of lines are narrowed, which leaves less to merge. */
     TEAM_STEPS = 8,  /* A team grows while each member keeps this many steps. */
@@ -181,7 +182,8 @@ static void divide_pairs(division *d, kl_axis *axis)
         kl_array *array = &d->route->arrays[i];
         const bool is_staged = array->jumps[KL_AXIS_STRIDE] != 0;
         array->stage = is_staged ? (unsigned short)axis->record_bytes : KL_HELD;
-        axis->record_bytes += (unsigned)(is_staged * step * plan->views[i].element_size);
+        const int64_t bytes = is_staged ? (int64_t)step * plan->views[i].element_size : 0;
+        axis->record_bytes += (unsigned)(kl_divide_up(bytes, VECTOR_BYTES) * VECTOR_BYTES);
     }
     const int64_t records = power_of_two_below(STAGE_BYTES / kl_max(axis->record_bytes, 1));
     axis->stretch = (unsigned)kl_min(records * step, LONGEST_STRETCH);

@@ -12,7 +12,7 @@ static const kernlet_op ops[] = {KERNLET_OP_SUM, KERNLET_OP_COUNT, KERNLET_OP_FI
 
 enum { SOURCE_STEP = 3 };
 
-/* The answer for one target, whose expression is target % 97 == source ? target : 0. */
+/* The answer for one target, whose expression is target % 97 == source ? target + j : 0. */
 static int64_t expected_for(kernlet_op op, int32_t target, const int16_t *sources, int64_t count)
 {
     int64_t sum = 0, matches = 0, first_match = -1, first_zero = -1;
@@ -20,7 +20,7 @@ static int64_t expected_for(kernlet_op op, int32_t target, const int16_t *source
         const bool is_match = target % 97 == sources[j * SOURCE_STEP];
         int64_t *first = is_match ? &first_match : &first_zero;
         *first = *first < 0 ? j : *first;
-        sum += is_match ? target : 0;
+        sum += is_match ? target + j : 0;
         matches += is_match;
     }
     if (op == KERNLET_OP_SUM || op == KERNLET_OP_COUNT)
@@ -71,7 +71,7 @@ static void try_table(const test_backend *backend, kernlet_kernel *kernel, kernl
 
 static void try_op(const void *user, int64_t index)
 {
-    kernlet_kernel *kernel = test_compile(user, "i32 a[], i16 b[]", "a % 97 == b ? a : 0");
+    kernlet_kernel *kernel = test_compile(user, "i32 a[], i16 b[]", "a % 97 == b ? a + index(2) : 0");
     for (size_t i = 0; i < KL_COUNT_OF(tables); i++)
         try_table(user, kernel, ops[index], tables[i]);
     kernlet_kernel_destroy(kernel);
