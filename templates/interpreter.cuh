@@ -2,25 +2,27 @@
 
 typedef unsigned kl_registers[KL_CELL_WORDS];
 
-/* Addresses in shared memory, from which a thread counts its own cells and the constants'. */
+/*
+ * Offsets in shared memory, from which a thread counts its own cells and the constants'. No pointer
+ * is carried round a loop here: NVRTC 13.0 can take for ever to settle which memory it points to.
+ */
 struct kl_cells {
     unsigned own, constants;
 
     KL_METHOD kl_cells(const kl_script &script)
     {
-        const unsigned start = __cvta_generic_to_shared(kl_shared);
-        own = start + script.constant_count * KL_CELL_BYTES + threadIdx.x * script.thread_bytes;
-        constants = start - KL_FIRST_CONSTANT * KL_CELL_BYTES;
+        own = script.constant_count * KL_CELL_BYTES + threadIdx.x * script.thread_bytes;
+        constants = -KL_FIRST_CONSTANT * KL_CELL_BYTES;
     }
     KL_METHOD char *writable(unsigned cell) const
     {
-        return (char *)__cvta_shared_to_generic(own + cell * KL_CELL_BYTES);
+        return kl_shared + (own + cell * KL_CELL_BYTES);
     }
-    KL_METHOD const char *operator[](unsigned cell) const
+    KL_METHOD unsigned offset_of(unsigned cell) const
     {
-        const unsigned first = cell < KL_FIRST_CONSTANT ? own : constants;
-        return (const char *)__cvta_shared_to_generic(first + cell * KL_CELL_BYTES);
+        return (cell < KL_FIRST_CONSTANT ? own : constants) + cell * KL_CELL_BYTES;
     }
+    KL_METHOD const char *operator[](unsigned cell) const { return kl_shared + offset_of(cell); }
 };
 
 KL_DEVICE void kl_fetch(kl_registers &words, const char *cell)
@@ -28,16 +30,14 @@ KL_DEVICE void kl_fetch(kl_registers &words, const char *cell)
     kl_read_aligned<KL_CELL_BYTES>(words, cell);
 }
 
-template <int BYTES = KL_CELL_BYTES>
-KL_DEVICE void kl_save(const unsigned *words, char *cell)
+template <int WORDS>
+KL_DEVICE void kl_save(const unsigned (&words)[WORDS], char *address)
 {
-    if (BYTES == 4)
-        *(unsigned *)cell = words[0];
-    if (BYTES == 8)
-        *(uint2 *)cell = {words[0], words[1]};
+    if (WORDS == 1)
+        *(unsigned *)address = words[0];
 #pragma unroll
-    for (int i = 0; i < BYTES / 16; i++, words += 4)
-        ((uint4 *)cell)[i] = {words[0], words[1], words[2], words[3]};
+    for (int i = 0; i + 4 <= WORDS; i += 4)
+        *(uint4 *)(address + i * 4) = {words[i], words[i + 1], words[i + 2], words[i + 3]};
 }
 
 /* For the whole block, before anything else. */
@@ -46,18 +46,6 @@ KL_DEVICE void kl_spread_constants(const kl_script &script)
 #pragma unroll 1
     for (int i = threadIdx.x; i < script.constant_count * KL_CELL_WORDS; i += KL_THREADS)
         ((unsigned *)kl_shared)[i] = script.constants[i / KL_CELL_WORDS];
-}
-
-#define KL_APART static __device__ __noinline__
-
-/*
- * Hides which function is called. The assembler would otherwise share one set of registers between
- * caller and callee, and spill the caller's for good to suit the callee's greediest branch.
- */
-template <typename Function>
-KL_DEVICE Function *kl_apart(Function *function)
-{
-    return (Function *)((kl_bits)function + blockIdx.z); /* Which is 0. */
 }
 
 template <typename T>
@@ -86,44 +74,6 @@ KL_DEVICE R kl_call_row(R (*row)(A, B, C), Bits bits_of)
                kl_from_bits<C>(bits_of(2, sizeof(C))));
 }
 
-/* ---- Slow steps ------------------------------------------------------------------------------ */
-
-#define KL_NAME_ROW(name, ...) KL_ROW_##name,
-enum { KL_OPS(KL_NAME_ROW) };
-
-#define KL_OR_IS(name, ...) || row == KL_ROW_##name
-#define KL_OR_IS_OF(T) || (row >= KL_ROW_eq_##T && row <= KL_ROW_##T##_to_f64)
-KL_DEVICE constexpr bool kl_is_slow(int row)
-{
-    return !(false KL_QUICK_ROWS(KL_OR_IS, KL_OR_IS, KL_OR_IS) KL_TWIN_ROWS(KL_OR_IS)
-                 KL_NARROW_TYPES(KL_OR_IS_OF));
-}
-
-template <auto ROW>
-KL_DEVICE void kl_apply_slowly(const char *const (&operands)[3], char *results)
-{
-    /* Threads 8 apart share their banks, so they take the words in different orders. */
-    const int twist = threadIdx.x / 8 % 4 * 4;
-#pragma unroll 1
-    for (int i = 0; i < KL_CELL_BYTES; i += 4) {
-        const int byte = i ^ twist;
-        const auto result = kl_call_row(ROW, [&](int n, int size) {
-            const char *low = operands[n] + byte;
-            const kl_bits high = size == 8 ? kl_read_element<4>(low + KL_CELL_BYTES) : 0;
-            return kl_read_element<4>(low) | high << 32;
-        });
-        kl_write_element<4>(results + byte, kl_extended(result));
-        if (sizeof result == 8)
-            kl_write_element<4>(results + byte + KL_CELL_BYTES, kl_bits_of(result) >> 32);
-    }
-}
-
-#define KL_SLOW_CASE(name, ...)                                                                    \
-    case KL_ROW_##name:                                                                            \
-        if constexpr (kl_is_slow(KL_ROW_##name))                                                   \
-            kl_apply_slowly<kl_##name>(operands, results);                                         \
-        break;
-
 /* A step in registers. Left to itself, the compiler would read it byte by byte. */
 struct kl_packed_step {
     unsigned words[2];
@@ -139,15 +89,65 @@ struct kl_packed_step {
     KL_METHOD unsigned input() const { return byte(6); }
 };
 
-KL_APART void kl_step_slowly(kl_packed_step step, kl_cells cells)
+/* ---- Slow steps ------------------------------------------------------------------------------ */
+
+#define KL_NAME_ROW(name, ...) KL_ROW_##name,
+enum { KL_OPS(KL_NAME_ROW) };
+
+#define KL_OR_IS(name, ...) || row == KL_ROW_##name
+#define KL_OR_IS_OF(T) || (row >= KL_ROW_eq_##T && row <= KL_ROW_##T##_to_f64)
+KL_DEVICE constexpr bool kl_is_slow(int row)
 {
-    const char *const operands[3] = {cells[step.operand(0)], cells[step.operand(1)],
-                                     cells[step.operand(2)]};
-    char *results = cells.writable(step.result());
-    switch (step.action() - KL_SLOW) {
-        KL_OPS(KL_SLOW_CASE)
+    return !(false KL_QUICK_ROWS(KL_OR_IS, KL_OR_IS, KL_OR_IS, KL_OR_IS) KL_TWIN_ROWS(KL_OR_IS)
+                 KL_NARROW_TYPES(KL_OR_IS_OF));
+}
+
+/* Takes COUNT elements at a time. The compiler fetches their operands only once. */
+template <auto ROW, int COUNT>
+static __device__ __noinline__ void kl_apply_slowly(kl_packed_step step, kl_cells cells)
+{
+    /* Threads 8 apart share their banks, so they take single words in different orders. */
+    const int twist = COUNT == 1 ? threadIdx.x / 8 % 4 * 4 : 0;
+#pragma unroll 1
+    for (int i = 0; i < KL_CELL_BYTES; i += COUNT * 4) {
+        const int byte = i ^ twist;
+        unsigned low[COUNT], high[COUNT];
+        bool is_wide;
+#pragma unroll
+        for (int j = 0; j < COUNT; j++) {
+            const auto result = kl_call_row(ROW, [&](int n, int size) {
+                unsigned words[2][COUNT] = {};
+                kl_read_aligned<COUNT * 4>(words[0], cells[step.operand(n)] + byte);
+                if (size == 8)
+                    kl_read_aligned<COUNT * 4>(words[1], cells[step.operand(n)] + KL_CELL_BYTES + byte);
+                return words[0][j] | (kl_bits)words[1][j] << 32;
+            });
+            low[j] = kl_extended(result), high[j] = kl_bits_of(result) >> 32;
+            is_wide = sizeof result == 8;
+        }
+        kl_save(low, cells.writable(step.result()) + byte);
+        if (is_wide)
+            kl_save(high, cells.writable(step.result() + 1) + byte);
     }
 }
+
+typedef void kl_slow_step(kl_packed_step, kl_cells);
+
+template <int NUMBER, auto ROW, int COST>
+KL_DEVICE constexpr kl_slow_step *kl_slow_step_for()
+{
+    if constexpr (kl_is_slow(NUMBER))
+        return kl_apply_slowly<ROW, COST <= 25 ? 4 : 1>;
+    return nullptr;
+}
+
+/*
+ * Called through a pointer, each saves just the registers that it needs. Around a direct call, the
+ * assembler would spill the caller's for good, to suit the greediest row.
+ */
+#define KL_SLOW_STEP(name, arity, Result, A, B, C, cost, meaning)                                  \
+    kl_slow_step_for<KL_ROW_##name, kl_##name, cost>(),
+__constant__ kl_slow_step *const kl_slow_steps[] = {KL_OPS(KL_SLOW_STEP)};
 
 /* ---- Quick steps ----------------------------------------------------------------------------- */
 
@@ -155,6 +155,7 @@ KL_APART void kl_step_slowly(kl_packed_step step, kl_cells cells)
 typedef struct kl_feed {
     long long position; /* Of its first chunk. */
     unsigned direct;    /* A bit for each array that needs no walk. The other inputs are at home. */
+    unsigned ahead; /* From `position` to 16 elements that will soon be loaded, or else 0. */
 } kl_feed;
 
 /* If the size were a constant here, the compiler would keep offsets for each size in registers. */
@@ -180,17 +181,18 @@ KL_DEVICE void kl_load(kl_registers &a, kl_packed_step step, kl_cells cells, kl_
                        const kl_arrays &arrays)
 {
     enum { SIZE = sizeof(T), CHUNK_BYTES = SIZE * KL_WIDTH };
-    unsigned words[SIZE * KL_CELL_WORDS / 4];
     char *home = cells.writable(step.operand(2));
-    if (feed.direct >> step.input() & 1) {
+    if (!(feed.direct >> step.input() & 1))
+        return kl_fetch(a, home);
+
+    const kl_array &array = arrays.at[step.input()];
+    unsigned words[SIZE * KL_CELL_WORDS / 4];
 #pragma unroll
-        for (int u = 0; u < KL_UNROLL; u++)
-            kl_read_aligned<CHUNK_BYTES>(
-                words + u * CHUNK_BYTES / 4,
-                kl_direct_chunk(arrays.at[step.input()], feed.position, u));
-    } else {
-        kl_read_aligned<sizeof words>(words, home);
-    }
+    for (int u = 0; u < KL_UNROLL; u++)
+        kl_read_aligned<CHUNK_BYTES>(words + u * CHUNK_BYTES / 4,
+                                     kl_direct_chunk(array, feed.position, u));
+    if (SIZE <= KL_PREFETCHED_SIZE)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(array.origin + (feed.position + feed.ahead) * (unsigned)array.step));
 #pragma unroll
     for (int i = 0; i < KL_CELL_WORDS; i++)
         a[i] = kl_word_at<T>(words, i);
@@ -203,17 +205,14 @@ KL_DEVICE void kl_load(kl_registers &a, kl_packed_step step, kl_cells cells, kl_
     }
 }
 
-/* Few rows have a third operand, so they fetch it themselves. */
-template <auto ROW, bool IS_SWAPPED>
-KL_DEVICE void kl_apply_quickly(kl_registers &a, const kl_registers &b, const char *third)
+/* other(i) is the operand that is not in `a`. */
+template <auto ROW, bool IS_SWAPPED, typename Other>
+KL_DEVICE void kl_apply_quickly(kl_registers &a, Other other)
 {
-    kl_registers c;
-    kl_fetch(c, third);
 #pragma unroll
     for (int i = 0; i < KL_CELL_WORDS; i++)
-        a[i] = kl_extended(kl_call_row(ROW, [&](int n, int) {
-            return n == 2 ? c[i] : n == IS_SWAPPED ? a[i] : b[i];
-        }));
+        a[i] = kl_extended(
+            kl_call_row(ROW, [&](int n, int) { return n == IS_SWAPPED ? a[i] : other(i); }));
 }
 
 KL_DEVICE kl_mask kl_mask_of(const kl_registers &passes)
@@ -229,12 +228,17 @@ KL_DEVICE kl_mask kl_mask_of(const kl_registers &passes)
     case action:                                                                                   \
         kl_load<T>(a, step, cells, feed, work.arrays);                                             \
         break;
-#define KL_ROW_CASE(action, name, is_swapped)                                                      \
+#define KL_ROW_CASE(action, name, is_swapped, other)                                               \
     case action:                                                                                   \
-        kl_apply_quickly<kl_##name, is_swapped>(a, b, cells[step.operand(2)]);                     \
+        kl_apply_quickly<kl_##name, is_swapped>(a, other);                                         \
         break;
-#define KL_QUICK_CASE(name) KL_ROW_CASE(KL_QUICK_##name, name, false)
-#define KL_BOTH_CASES(name) KL_QUICK_CASE(name) KL_ROW_CASE(KL_SWAPPED_##name, name, true)
+#define KL_UNARY_CASE(name) KL_ROW_CASE(KL_QUICK_##name, name, false, in_b)
+#define KL_BINARY_CASES(name)                                                                      \
+    KL_UNARY_CASE(name) KL_ROW_CASE(KL_QUICK_##name + KL_WITH_CONSTANT, name, false, constant)
+#define KL_SWAPPED_CASES(name)                                                                     \
+    KL_BINARY_CASES(name)                                                                          \
+    KL_ROW_CASE(KL_SWAPPED_##name, name, true, in_b)                                               \
+    KL_ROW_CASE(KL_SWAPPED_##name + KL_WITH_CONSTANT, name, true, constant)
 
 /* Returns the elements that pass the test. The values are left in their homes. */
 KL_DEVICE kl_mask kl_interpret(const kl_work &work, kl_feed feed)
@@ -242,11 +246,13 @@ KL_DEVICE kl_mask kl_interpret(const kl_work &work, kl_feed feed)
     const kl_script &script = work.uniforms;
     const kl_cells cells = script;
     kl_registers a = {}, b = {};
+    kl_packed_step following = script.steps[0];
 #pragma unroll 1
-    for (int next = 0;; next++) {
-        const kl_packed_step step = script.steps[next];
+    for (int next = 1; next <= script.step_count; next++) {
+        const kl_packed_step step = following;
+        following = script.steps[next];
         if (step.action() >= KL_SLOW) {
-            kl_apart(kl_step_slowly)(step, cells);
+            kl_slow_steps[step.action() - KL_SLOW](step, cells);
             /* So that they need not survive the call. */
             memset(a, 0, sizeof a);
             memset(b, 0, sizeof b);
@@ -256,11 +262,10 @@ KL_DEVICE kl_mask kl_interpret(const kl_work &work, kl_feed feed)
             kl_fetch(a, cells[step.operand(0)]);
         if (step.operand(1) != KL_NO_CELL)
             kl_fetch(b, cells[step.operand(1)]);
+        const unsigned word = script.constants[step.operand(2)];
+        const auto constant = [&](int) { return word; };
+        const auto in_b = [&](int i) { return b[i]; };
         switch (step.action()) {
-        case KL_END:
-            return kl_first_bits(KL_CELL_WORDS);
-        case KL_END_WITH_TEST:
-            return kl_mask_of(a);
         case KL_LOAD_64:
             kl_load<kl_u64>(a, step, cells, feed, work.arrays);
             memset(b, 0, sizeof b);
@@ -270,11 +275,14 @@ KL_DEVICE kl_mask kl_interpret(const kl_work &work, kl_feed feed)
             KL_LOAD_CASE(KL_LOAD_I16, kl_i16)
             KL_LOAD_CASE(KL_LOAD_U16, kl_u16)
             KL_LOAD_CASE(KL_LOAD_32, kl_u32)
-            KL_QUICK_ROWS(KL_QUICK_CASE, KL_QUICK_CASE, KL_BOTH_CASES)
+            KL_QUICK_ROWS(KL_UNARY_CASE, KL_BINARY_CASES, KL_BINARY_CASES, KL_SWAPPED_CASES)
         default:
             __builtin_unreachable();
         }
         if (step.result() != KL_NO_CELL)
             kl_save(a, cells.writable(step.result()));
     }
+    if (script.test != KL_NO_CELL)
+        kl_fetch(a, cells[script.test]);
+    return script.has_test ? kl_mask_of(a) : kl_first_bits(KL_CELL_WORDS);
 }

@@ -6,7 +6,7 @@
  * adjacent cells, the low words first.
  *
  * A quick step works on two sets of registers, `a` and `b`, and leaves its result in `a`, where the
- * next step may find it. A slow step goes from cells to cells, one element after another.
+ * next step may find it. A slow step goes from cells to cells, a few elements at a time.
  */
 #ifndef KL_SCRIPT_H
 #define KL_SCRIPT_H
@@ -17,6 +17,7 @@ enum {
     KL_SCRIPT_MAX_THREADS = 128,
     KL_SCRIPT_MIN_BLOCKS = 5,
     KL_SCRIPT_TURN_TILES = 4, /* A search counts so many as one, as each is soon done. */
+    KL_PREFETCHED_SIZE = 4, /* Wider elements would crowd the cache. */
     KL_CELL_WORDS = KL_SCRIPT_WIDTH * KL_SCRIPT_UNROLL,
     KL_CELL_BYTES = 4 * KL_CELL_WORDS,
     KL_SCRIPT_ARRAYS = 12,    /* Inputs and outputs. */
@@ -45,30 +46,31 @@ enum {
 
 /*
  * The rows that are cheap and common enough for a quick step. To find its second operand in `a`, a
- * row must be SYMMETRIC, or have a second action in which they are SWAPPED.
+ * row must be SYMMETRIC, or have further actions in which the two are SWAPPED.
  */
-#define KL_QUICK_ROWS(X, SYMMETRIC, SWAPPED)                                                       \
+#define KL_QUICK_ROWS(UNARY, BINARY, SYMMETRIC, SWAPPED)                                           \
+    UNARY(i32_to_i8) UNARY(i32_to_i16) UNARY(i32_to_u8) UNARY(i32_to_u16) UNARY(i32_to_f32)        \
+    UNARY(f16_to_f32) UNARY(bf16_to_f32) UNARY(f32_to_f16) UNARY(f32_to_bf16)                      \
+    UNARY(abs_i32) UNARY(abs_f32) UNARY(neg_f32)                                                   \
+    BINARY(shl_i32) BINARY(shr_i32) BINARY(shr_u32)                                                \
     SYMMETRIC(eq_i32) SYMMETRIC(ne_i32) SYMMETRIC(add_i32) SYMMETRIC(mul_i32)                      \
     SYMMETRIC(eq_f32) SYMMETRIC(ne_f32) SYMMETRIC(add_f32) SYMMETRIC(mul_f32)                      \
-    SYMMETRIC(and_i32) SYMMETRIC(or_i32) SYMMETRIC(xor_i32)                                        \
-    SYMMETRIC(min_i32) SYMMETRIC(max_i32) SYMMETRIC(min_u32) SYMMETRIC(max_u32)                    \
-    SWAPPED(lt_i32) SWAPPED(le_i32) SWAPPED(sub_i32) SWAPPED(lt_f32) SWAPPED(le_f32)               \
-    SWAPPED(sub_f32) X(lt_u32) X(le_u32) X(shl_i32) X(shr_i32) X(shr_u32) X(abs_i32)               \
-    X(min_f32) X(max_f32) X(fmin_f32) X(fmax_f32) X(neg_f32) X(abs_f32) X(fma_f32) X(select_i32)   \
-    X(i32_to_i8) X(i32_to_i16) X(i32_to_u8) X(i32_to_u16) X(i32_to_f32) X(u32_to_f32)              \
-    X(f16_to_f32) X(bf16_to_f32) X(f32_to_f16) X(f32_to_bf16)
+    SYMMETRIC(and_i32) SYMMETRIC(or_i32) SYMMETRIC(xor_i32) SYMMETRIC(min_i32) SYMMETRIC(max_i32)  \
+    SWAPPED(lt_i32) SWAPPED(le_i32) SWAPPED(sub_i32)                                               \
+    SWAPPED(lt_f32) SWAPPED(le_f32) SWAPPED(sub_f32)
 
-#define KL_NAME_QUICK(name) KL_QUICK_##name,
-#define KL_NAME_BOTH_WAYS(name) KL_QUICK_##name, KL_SWAPPED_##name,
+#define KL_NAME_ONE(name) KL_QUICK_##name,
+#define KL_NAME_TWO(name) KL_QUICK_##name, KL_QUICK_##name##_CONSTANT,
+#define KL_NAME_FOUR(name) KL_NAME_TWO(name) KL_SWAPPED_##name, KL_SWAPPED_##name##_CONSTANT,
 
 /* What a step does. */
 enum {
-    KL_END,           /* Every element passes. */
-    KL_END_WITH_TEST, /* `a` says which do. */
+    KL_NOTHING,
     KL_LOAD_I8, KL_LOAD_U8, KL_LOAD_I16, KL_LOAD_U16, KL_LOAD_32,
-    KL_LOAD_64,       /* Into the input's home. The others load into `a`. */
-    KL_QUICK_ROWS(KL_NAME_QUICK, KL_NAME_QUICK, KL_NAME_BOTH_WAYS)
-    KL_SLOW           /* Plus the number of a row of KL_OPS. */
+    KL_LOAD_64,          /* Into the input's home. The others load into `a`. */
+    KL_QUICK_ROWS(KL_NAME_ONE, KL_NAME_TWO, KL_NAME_TWO, KL_NAME_FOUR)
+    KL_SLOW,             /* Plus the number of a row of KL_OPS. */
+    KL_WITH_CONSTANT = 1 /* Added to a quick action, for one constant in place of `b`. */
 };
 
 /* clang-format on */
@@ -76,7 +78,7 @@ enum {
 /* A quick step fetches `a` and `b` first, and saves `a` last, where it names cells for them. */
 typedef struct kl_script_step {
     unsigned short action;
-    unsigned char operands[3]; /* A load has the input's home as its third. */
+    unsigned char operands[3]; /* A quick step's third is a constant's number, or a load's home. */
     unsigned char result;
     unsigned char input; /* Of a load. */
 } __attribute__((aligned(8))) kl_script_step;
@@ -86,13 +88,16 @@ typedef struct kl_script {
     unsigned short thread_bytes; /* An odd multiple of 16, which spreads threads over the banks. */
     unsigned short dense_arrays; /* A bit for each whose chunks are adjacent and aligned. */
     unsigned short wide_values;  /* A bit for each of 64 bits. */
+    unsigned short signed_inputs;
+    unsigned char has_test;
+    unsigned char test; /* Its cell, or KL_NO_CELL if the last step leaves it in `a`. */
     unsigned char entry;         /* A kl_entry_point. */
     unsigned char input_count;
     unsigned char value_count;
     unsigned char chosen;                  /* The value that a reduction or a selection takes. */
     unsigned char homes[KL_SCRIPT_ARRAYS]; /* The cells of the inputs, and then of the values. */
     unsigned constants[KL_SCRIPT_CONSTANTS];
-    kl_script_step steps[KL_SCRIPT_STEPS];
+    kl_script_step steps[KL_SCRIPT_STEPS + 1]; /* One is read ahead. */
 } kl_script;
 
 /* The reducers that the evaluator has. */

@@ -1,14 +1,17 @@
-/* The evaluator's inputs along an axis. */
+/* Where the evaluator finds its elements along an axis. */
 
-KL_APART void kl_bring_inputs_home(kl_work work, kl_share share)
+typedef kl_share kl_cursor;
+
+KL_DEVICE kl_cursor kl_cursor_of(const kl_share &share) { return share; }
+
+KL_DEVICE unsigned kl_locate_chunk(const kl_walk &walk, const kl_array &array, const kl_share &share,
+                                   int u, kl_addresses &addresses)
 {
-#pragma unroll 1
-    for (int n = 0; n < work.uniforms.input_count; n++)
-        kl_bring_home<KL_UNROLL>(work, share, n, 0);
+    const long long line = kl_locate(walk, array, share.bundle.line).address;
+#pragma unroll
+    for (int j = 0; j < KL_WIDTH; j++)
+        addresses[j] = line + kl_position_of(share, u * KL_WIDTH + j) * array.jumps[KL_AXIS_STRIDE];
+    return kl_first_bits(share.length) >> u * KL_WIDTH;
 }
 
-KL_DEVICE kl_feed kl_feed_of(const kl_work &work, const kl_share &share)
-{
-    kl_apart(kl_bring_inputs_home)(work, share);
-    return {};
-}
+KL_DEVICE kl_feed kl_feed_of(const kl_work &, const kl_share &) { return {}; }

@@ -1,13 +1,15 @@
 /* What the emitter would tell the templates about a program, as the evaluator knows it. */
 
+typedef long long kl_addresses[KL_WIDTH];
+
 /* Where a thread's part of a value lies. A narrow one has arbitrary high words. */
 struct kl_value {
-    const char *low, *high;
+    unsigned low, high;
 
     kl_value() = default;
     KL_METHOD kl_value(const kl_script &script, int n)
     {
-        low = kl_cells(script)[script.homes[script.input_count + n]];
+        low = kl_cells(script).offset_of(script.homes[script.input_count + n]);
         high = low + (script.wide_values >> n & 1) * KL_CELL_BYTES;
     }
 };
@@ -30,8 +32,8 @@ template <typename Take>
 KL_DEVICE void kl_each_result(kl_value value, kl_mask passed, Take take)
 {
     kl_registers low, high;
-    kl_fetch(low, value.low);
-    kl_fetch(high, value.high);
+    kl_fetch(low, kl_shared + value.low);
+    kl_fetch(high, kl_shared + value.high);
 #pragma unroll
     for (int bit = 0; bit < KL_CELL_WORDS; bit++)
         take(bit, kl_results{{low[bit] | (kl_bits)high[bit] << 32}, passed >> bit & 1, value});

@@ -1,50 +1,43 @@
 /* The evaluator's map. It differs from map.cuh in learning its outputs at run time. */
 
-template <int SIZE>
-KL_DEVICE void kl_pack(kl_chunk<SIZE> &chunk, kl_value value, int u)
+KL_DEVICE void kl_fetch_chunk(kl_bits (&elements)[KL_WIDTH], kl_value value, int u)
 {
     unsigned low[KL_WIDTH], high[KL_WIDTH];
-    kl_read_aligned<sizeof low>(low, value.low + u * sizeof low);
-    kl_read_aligned<sizeof high>(high, value.high + u * sizeof high);
+    kl_read_aligned<sizeof low>(low, kl_shared + value.low + u * sizeof low);
+    kl_read_aligned<sizeof high>(high, kl_shared + value.high + u * sizeof high);
 #pragma unroll
     for (int j = 0; j < KL_WIDTH; j++)
-        kl_put<SIZE>(chunk.words, j, low[j] | (kl_bits)high[j] << 32);
+        elements[j] = low[j] | (kl_bits)high[j] << 32;
 }
 
-template <int SIZE, bool IS_DIRECT>
-KL_DEVICE void kl_write_value_as(const kl_work &work, long long position, int n)
+template <int SIZE>
+KL_DEVICE void kl_write_directly(kl_value value, const kl_array &output, long long position)
 {
-    const kl_array &output = kl_output(work, n);
-    const kl_value value(work.uniforms, n);
-#pragma unroll(IS_DIRECT ? KL_UNROLL : 1)
+#pragma unroll
     for (int u = 0; u < KL_UNROLL; u++) {
-        kl_chunks<SIZE> chunks = {};
-        kl_pack<SIZE>(chunks.at[0], value, u);
-        if (IS_DIRECT)
-            kl_write_aligned<SIZE * KL_WIDTH>(kl_direct_chunk(output, position, u),
-                                              chunks.at[0].words);
-        else
-            kl_write(chunks, work.walk, output, kl_part_of_share(work.walk, position, u, 1));
+        kl_bits elements[KL_WIDTH];
+        kl_fetch_chunk(elements, value, u);
+        unsigned words[SIZE];
+#pragma unroll
+        for (int j = 0; j < KL_WIDTH; j++)
+            kl_put<SIZE>(words, j, elements[j]);
+        kl_write_aligned<SIZE * KL_WIDTH>(kl_direct_chunk(output, position, u), words);
     }
 }
 
-template <bool IS_DIRECT>
-KL_DEVICE void kl_write_value(const kl_work &work, long long position, int n)
+KL_DEVICE void kl_scatter(kl_value value, const kl_walk &walk, const kl_array &output, long long position)
 {
-    const int size = kl_output(work, n).size;
-    if (size == 4)
-        kl_write_value_as<4, IS_DIRECT>(work, position, n);
-    else if (size == 8)
-        kl_write_value_as<8, IS_DIRECT>(work, position, n);
-    else if (size == 2)
-        kl_write_value_as<2, IS_DIRECT>(work, position, n);
-    else
-        kl_write_value_as<1, IS_DIRECT>(work, position, n);
-}
-
-KL_APART void kl_write_by_walk(kl_work work, long long position, int n)
-{
-    kl_write_value<false>(work, position, n);
+#pragma unroll 1
+    for (int u = 0; u < KL_UNROLL; u++) {
+        kl_bits elements[KL_WIDTH];
+        kl_fetch_chunk(elements, value, u);
+        kl_addresses addresses;
+        const unsigned real = kl_locate_chunk(walk, output, position, u, addresses);
+#pragma unroll
+        for (int j = 0; j < KL_WIDTH; j++)
+            if (real >> j & 1)
+                kl_store(addresses[j], output.size, elements[j]);
+    }
 }
 
 /* The blocks take tiles in turn, so that each spreads the constants only once. */
@@ -53,14 +46,23 @@ KL_KERNEL kernlet_map(KL_WORK)
     const kl_work work = {walk, arrays, uniforms};
 #pragma unroll 1
     for (long long tile = blockIdx.x; tile < walk.tiles; tile += gridDim.x) {
-        const kl_feed feed = kl_feed_of(work, kl_share_of(walk, tile));
-        kl_interpret(work, feed);
+        const kl_share share = kl_share_of(walk, tile);
+        const kl_feed feed = kl_feed_of(work, share);
+        kl_run_script(work, share, feed);
 #pragma unroll 1
         for (int n = 0; n < uniforms.value_count; n++) {
-            if (feed.direct >> (uniforms.input_count + n) & 1)
-                kl_write_value<true>(work, feed.position, n);
+            const kl_array &output = kl_output(work, n);
+            const kl_value value(uniforms, n);
+            if (!(feed.direct >> (uniforms.input_count + n) & 1))
+                kl_scatter(value, walk, output, share.position);
+            else if (output.size == 4)
+                kl_write_directly<4>(value, output, share.position);
+            else if (output.size == 8)
+                kl_write_directly<8>(value, output, share.position);
+            else if (output.size == 2)
+                kl_write_directly<2>(value, output, share.position);
             else
-                kl_apart(kl_write_by_walk)(work, feed.position, n);
+                kl_write_directly<1>(value, output, share.position);
         }
     }
 }

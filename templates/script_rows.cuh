@@ -1,33 +1,39 @@
-/* The evaluator's inputs in the rows walk. */
+/* Where the evaluator finds its elements in the rows walk. */
 
-/* A share of only the first few chunks from `u` on. The compiler drops the code for the others. */
-KL_DEVICE kl_share kl_part_of_share(const kl_walk &walk, long long position, int u, int count)
-{
-    kl_share part = kl_share_at(walk, position + u * KL_PASS, KL_PASS, KL_ALL_CHUNKS);
-    const unsigned chunks = (1 << count) - 1;
-    part.own &= chunks, part.whole &= chunks, part.in_rows &= chunks;
-    return part;
-}
+typedef long long kl_cursor;
 
-KL_APART void kl_bring_inputs_home(kl_work work, long long position, unsigned inputs)
+KL_DEVICE kl_cursor kl_cursor_of(const kl_share &share) { return share.position; }
+
+KL_DEVICE unsigned kl_locate_chunk(const kl_walk &walk, const kl_array &array, kl_cursor position,
+                                   int u, kl_addresses &addresses)
 {
-    enum { AT_ONCE = 2 };
+    const long long first = position + u * KL_PASS;
+    const kl_place place = kl_locate(walk, array, first);
+#pragma unroll
+    for (int j = 0; j < KL_WIDTH; j++)
+        addresses[j] = place.address + j * array.step;
+    if (first >= 0 && first + KL_WIDTH <= walk.count && place.room >= KL_WIDTH)
+        return kl_first_bits(KL_WIDTH);
+
+    /* The addresses queue up, since an index would leave the registers. */
+    unsigned real = 0;
 #pragma unroll 1
-    for (int u = 0; u < KL_UNROLL; u += AT_ONCE) {
-        const kl_share part = kl_part_of_share(work.walk, position, u, AT_ONCE);
-#pragma unroll 1
-        for (unsigned left = inputs; left; left &= left - 1)
-            kl_bring_home<AT_ONCE>(work, part, __ffs(left) - 1, u);
+    for (int j = 0; j < KL_WIDTH; j++) {
+#pragma unroll
+        for (int k = 1; k < KL_WIDTH; k++)
+            addresses[k - 1] = addresses[k];
+        addresses[KL_WIDTH - 1] = kl_locate(walk, array, first + j).address;
+        real |= ((kl_bits)(first + j) < (kl_bits)walk.count) << j;
     }
+    return real;
 }
 
 KL_DEVICE kl_feed kl_feed_of(const kl_work &work, const kl_share &share)
 {
     const kl_script &script = work.uniforms;
-    /* The walk may need the whole warp. */
-    const bool is_whole = __all_sync(~0u, share.whole == KL_ALL_CHUNKS);
-    const kl_feed feed = {share.position, is_whole ? script.dense_arrays : 0u};
-    if (const unsigned others = ((1u << script.input_count) - 1) & ~feed.direct)
-        kl_apart(kl_bring_inputs_home)(work, share.position, others);
-    return feed;
+    /* The threads divide the block's next tile between them. A search may not get far. */
+    const unsigned tiles = script.entry == KL_ENTRY_FIND ? 1 : gridDim.x * gridDim.y;
+    const unsigned ahead = tiles * KL_TILE + threadIdx.x * (KL_CELL_WORDS - KL_WIDTH);
+    return {share.position, share.whole == KL_ALL_CHUNKS ? script.dense_arrays : 0u,
+            share.position + ahead < work.walk.count ? ahead : 0};
 }

@@ -121,7 +121,7 @@ static void open_evaluator_part(kl_buffer *source, kl_variant variant, const cha
 {
     kl_buffer_print(source, "namespace %s {\n", kl_variant_names[variant]);
     put_all(source, walks[variant]);
-    put_all(source, (texts){kl_template_script_body, inputs, kl_template_hits, kl_template_matches,
+    put_all(source, (texts){inputs, kl_template_script_body, kl_template_hits, kl_template_matches,
                             kl_template_sums, kl_template_greatest, kl_template_script_reducer});
 }
 

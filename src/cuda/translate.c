@@ -3,6 +3,8 @@
 #include "base/util.h"
 #include "expr/types.h"
 
+#include <string.h>
+
 enum {
     MAX_VALUES = KL_SCRIPT_STEPS + KL_SCRIPT_CONSTANTS,
     MAX_INSTRUCTIONS = 2 * MAX_VALUES, /* Many conversions need no value of their own. */
@@ -70,6 +72,7 @@ static int32_t add_constant(translation *t, kernlet_type type, uint64_t bits)
 static int32_t add_input(translation *t, kernlet_type type, uint64_t input)
 {
     const int32_t size = kernlet_type_size(type);
+    t->script->signed_inputs |= (unsigned short)(kl_is_signed(type) << input);
     int action = size == 8 ? KL_LOAD_64 : KL_LOAD_32;
     if (size < 4)
         action = (size == 1 ? KL_LOAD_I8 : KL_LOAD_I16) + !kl_is_signed(type);
@@ -98,7 +101,7 @@ static bool changes_no_bits(kl_opcode opcode)
 }
 
 #define TWIN(name, twin) [KL_OP_##name] = KL_OP_##twin,
-#define ONE_WAY(name) [KL_OP_##name] = {KL_QUICK_##name, 0},
+#define ONE_WAY(name) [KL_OP_##name] = {KL_QUICK_##name, KL_NOTHING},
 #define SYMMETRIC(name) [KL_OP_##name] = {KL_QUICK_##name, KL_QUICK_##name},
 #define BOTH_WAYS(name) [KL_OP_##name] = {KL_QUICK_##name, KL_SWAPPED_##name},
 
@@ -107,7 +110,7 @@ static int32_t add_row(translation *t, kl_opcode opcode, const int32_t operands[
     static const unsigned short twins[KL_OPCODE_COUNT] = {KL_TWIN_ROWS(TWIN)};
     static const struct {
         unsigned char action, swapped;
-    } quick[KL_OPCODE_COUNT] = {KL_QUICK_ROWS(ONE_WAY, SYMMETRIC, BOTH_WAYS)};
+    } quick[KL_OPCODE_COUNT] = {KL_QUICK_ROWS(ONE_WAY, ONE_WAY, SYMMETRIC, BOTH_WAYS)};
     if (changes_no_bits(opcode))
         return operands[0];
     opcode = twins[opcode] ? twins[opcode] : opcode;
@@ -202,15 +205,23 @@ static void use_registers(translation *t, const value *v, kl_script_step *step)
 {
     int32_t first = v->operands[0];
     int32_t second = v->operands[1];
-    if (v->swapped && first != t->in_a && (second == t->in_a || first == t->in_b)) {
+    if (v->swapped && first != t->in_a && !is_constant(&t->values[second]) &&
+        (second == t->in_a || first == t->in_b || is_constant(&t->values[first]))) {
         first = v->operands[1];
         second = v->operands[0];
         step->action = (unsigned short)v->swapped;
     }
-    if (v->arity > 0)
-        step->operands[0] = first == t->in_a ? KL_NO_CELL : t->values[first].cell;
-    if (v->arity > 1) {
-        step->operands[1] = second == t->in_b ? KL_NO_CELL : t->values[second].cell;
+    memset(step->operands, KL_NO_CELL, 2);
+    step->operands[2] = is_load(v) ? v->cell : 0;
+    if (v->arity > 0 && first != t->in_a)
+        step->operands[0] = t->values[first].cell;
+    if (v->arity < 2 || second == t->in_b)
+        return;
+    if (is_constant(&t->values[second])) {
+        step->action += KL_WITH_CONSTANT;
+        step->operands[2] = t->values[second].cell - KL_FIRST_CONSTANT;
+    } else {
+        step->operands[1] = t->values[second].cell;
         t->in_b = second;
     }
 }
@@ -220,22 +231,17 @@ static void add_step(translation *t, int32_t index)
     value *v = &t->values[index];
     kl_script_step *step = &t->script->steps[t->script->step_count++];
     *step = (kl_script_step){
-        (unsigned short)v->action, {KL_NO_CELL, KL_NO_CELL, v->cell}, KL_NO_CELL, v->input};
+        .action = (unsigned short)v->action, .result = KL_NO_CELL, .input = v->input};
     for (int i = 0; i < v->arity; i++) {
         step->operands[i] = t->values[v->operands[i]].cell;
         use(t, &t->values[v->operands[i]]);
     }
-    if (v->action == KL_LOAD_64) {
-        t->in_a = t->in_b = NO_VALUE;
-        return;
-    }
-    const bool is_quick = v->action < KL_SLOW;
-    if (is_quick)
+    if (v->action < KL_SLOW)
         use_registers(t, v, step);
-    else
-        t->in_b = NO_VALUE;
-    t->in_a = is_quick ? index : NO_VALUE;
-    if (is_quick && (v->action <= KL_END_WITH_TEST || is_fleeting(t, index)))
+    const bool is_in_a = v->action < KL_SLOW && v->action != KL_LOAD_64;
+    t->in_a = is_in_a ? index : NO_VALUE;
+    t->in_b = is_in_a ? t->in_b : NO_VALUE;
+    if (v->action == KL_LOAD_64 || (is_in_a && is_fleeting(t, index)))
         return;
     if (!is_load(v))
         give_cells(t, v);
@@ -252,7 +258,7 @@ static void add_steps(translation *t)
         }
     }
     for (int32_t i = 0; i < t->count && !t->overflows; i++) {
-        if (is_constant(&t->values[i]))
+        if (t->values[i].action == KL_NOTHING)
             continue;
         t->overflows = t->script->step_count == KL_SCRIPT_STEPS;
         if (!t->overflows)
@@ -282,15 +288,13 @@ bool kl_script_write(const kl_program *program, kl_family family, const uint64_t
             kept[i] = widen(&t, program->instructions[instruction].type, kept[i]);
         t.values[kept[i]].uses++;
     }
-    value end = {.action = KL_END, .cell = KL_NO_CELL};
-    if (program->result_count > value_count)
-        end = (value){.action = KL_END_WITH_TEST,
-                      .arity = 1,
-                      .operands = {values[program->results[value_count].instruction]},
-                      .cell = KL_NO_CELL};
-    add_value(&t, end);
+    script->has_test = program->result_count > value_count;
+    const int32_t test = script->has_test ? values[program->results[value_count].instruction] : 0;
+    /* The end takes the test as a step would. */
+    add_value(&t, (value){.arity = script->has_test, .operands = {test}, .cell = KL_NO_CELL});
 
     add_steps(&t);
+    script->test = script->has_test && test != t.in_a ? t.values[test].cell : KL_NO_CELL;
     for (int32_t i = 0; i < value_count; i++) {
         script->homes[program->input_count + i] = t.values[kept[i]].cell;
         script->wide_values |= (unsigned short)(t.values[kept[i]].is_wide << i);
