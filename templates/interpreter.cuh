@@ -54,24 +54,24 @@ KL_DEVICE kl_bits kl_extended(T value)
     return sizeof(T) < 4 ? (unsigned)value : kl_bits_of(value);
 }
 
-/* Calls a row with as many operands as it takes. bits_of(n, size) gives the bits of each. */
+/* Calls a row with as many operands as it takes. bits_of(n) gives the bits of each. */
 template <typename R, typename A, typename Bits>
 KL_DEVICE R kl_call_row(R (*row)(A), Bits bits_of)
 {
-    return row(kl_from_bits<A>(bits_of(0, sizeof(A))));
+    return row(kl_from_bits<A>(bits_of(0)));
 }
 
 template <typename R, typename A, typename B, typename Bits>
 KL_DEVICE R kl_call_row(R (*row)(A, B), Bits bits_of)
 {
-    return row(kl_from_bits<A>(bits_of(0, sizeof(A))), kl_from_bits<B>(bits_of(1, sizeof(B))));
+    return row(kl_from_bits<A>(bits_of(0)), kl_from_bits<B>(bits_of(1)));
 }
 
 template <typename R, typename A, typename B, typename C, typename Bits>
 KL_DEVICE R kl_call_row(R (*row)(A, B, C), Bits bits_of)
 {
-    return row(kl_from_bits<A>(bits_of(0, sizeof(A))), kl_from_bits<B>(bits_of(1, sizeof(B))),
-               kl_from_bits<C>(bits_of(2, sizeof(C))));
+    return row(kl_from_bits<A>(bits_of(0)), kl_from_bits<B>(bits_of(1)),
+               kl_from_bits<C>(bits_of(2)));
 }
 
 /* A step in registers. Left to itself, the compiler would read it byte by byte. */
@@ -102,33 +102,39 @@ KL_DEVICE constexpr bool kl_is_slow(int row)
                  KL_NARROW_TYPES(KL_OR_IS_OF));
 }
 
-/* Takes COUNT elements at a time. The compiler fetches their operands only once. */
+/* To COUNT elements, from this byte of the cells on. */
+template <int COUNT, typename Result, typename... Operands>
+KL_DEVICE void kl_apply_at(Result (*row)(Operands...), kl_packed_step step, kl_cells cells,
+                           int byte)
+{
+    constexpr int sizes[] = {sizeof(Operands)...};
+    unsigned lows[3][COUNT], highs[3][COUNT] = {};
+#pragma unroll
+    for (int n = 0; n < sizeof...(Operands); n++) {
+        kl_read_aligned<COUNT * 4>(lows[n], cells[step.operand(n)] + byte);
+        if (sizes[n] == 8)
+            kl_read_aligned<COUNT * 4>(highs[n], cells[step.operand(n)] + KL_CELL_BYTES + byte);
+    }
+    unsigned low[COUNT], high[COUNT];
+#pragma unroll
+    for (int j = 0; j < COUNT; j++) {
+        const kl_bits bits = kl_extended(
+            kl_call_row(row, [&](int n) { return lows[n][j] | (kl_bits)highs[n][j] << 32; }));
+        low[j] = bits, high[j] = bits >> 32;
+    }
+    kl_save(low, cells.writable(step.result()) + byte);
+    if (sizeof(Result) == 8)
+        kl_save(high, cells.writable(step.result() + 1) + byte);
+}
+
 template <auto ROW, int COUNT>
 static __device__ __noinline__ void kl_apply_slowly(kl_packed_step step, kl_cells cells)
 {
     /* Threads 8 apart share their banks, so they take single words in different orders. */
     const int twist = COUNT == 1 ? threadIdx.x / 8 % 4 * 4 : 0;
 #pragma unroll 1
-    for (int i = 0; i < KL_CELL_BYTES; i += COUNT * 4) {
-        const int byte = i ^ twist;
-        unsigned low[COUNT], high[COUNT];
-        bool is_wide;
-#pragma unroll
-        for (int j = 0; j < COUNT; j++) {
-            const auto result = kl_call_row(ROW, [&](int n, int size) {
-                unsigned words[2][COUNT] = {};
-                kl_read_aligned<COUNT * 4>(words[0], cells[step.operand(n)] + byte);
-                if (size == 8)
-                    kl_read_aligned<COUNT * 4>(words[1], cells[step.operand(n)] + KL_CELL_BYTES + byte);
-                return words[0][j] | (kl_bits)words[1][j] << 32;
-            });
-            low[j] = kl_extended(result), high[j] = kl_bits_of(result) >> 32;
-            is_wide = sizeof result == 8;
-        }
-        kl_save(low, cells.writable(step.result()) + byte);
-        if (is_wide)
-            kl_save(high, cells.writable(step.result() + 1) + byte);
-    }
+    for (int byte = 0; byte < KL_CELL_BYTES; byte += COUNT * 4)
+        kl_apply_at<COUNT>(ROW, step, cells, byte ^ twist);
 }
 
 typedef void kl_slow_step(kl_packed_step, kl_cells);
@@ -137,7 +143,7 @@ template <int NUMBER, auto ROW, int COST>
 KL_DEVICE constexpr kl_slow_step *kl_slow_step_for()
 {
     if constexpr (kl_is_slow(NUMBER))
-        return kl_apply_slowly<ROW, COST <= 25 ? 4 : 1>;
+        return kl_apply_slowly < ROW, COST <= 25 ? 4 : 1 > ;
     return nullptr;
 }
 
@@ -155,7 +161,7 @@ __constant__ kl_slow_step *const kl_slow_steps[] = {KL_OPS(KL_SLOW_STEP)};
 typedef struct kl_feed {
     long long position; /* Of its first chunk. */
     unsigned direct;    /* A bit for each array that needs no walk. The other inputs are at home. */
-    unsigned ahead; /* From `position` to 16 elements that will soon be loaded, or else 0. */
+    unsigned ahead;     /* From `position` to 16 elements that will soon be loaded, or else 0. */
 } kl_feed;
 
 /* If the size were a constant here, the compiler would keep offsets for each size in registers. */
@@ -192,7 +198,8 @@ KL_DEVICE void kl_load(kl_registers &a, kl_packed_step step, kl_cells cells, kl_
         kl_read_aligned<CHUNK_BYTES>(words + u * CHUNK_BYTES / 4,
                                      kl_direct_chunk(array, feed.position, u));
     if (SIZE <= KL_PREFETCHED_SIZE)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(array.origin + (feed.position + feed.ahead) * (unsigned)array.step));
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(array.origin + (feed.position + feed.ahead) *
+                                                                         (unsigned)array.step));
 #pragma unroll
     for (int i = 0; i < KL_CELL_WORDS; i++)
         a[i] = kl_word_at<T>(words, i);
@@ -211,8 +218,8 @@ KL_DEVICE void kl_apply_quickly(kl_registers &a, Other other)
 {
 #pragma unroll
     for (int i = 0; i < KL_CELL_WORDS; i++)
-        a[i] = kl_extended(
-            kl_call_row(ROW, [&](int n, int) { return n == IS_SWAPPED ? a[i] : other(i); }));
+        a[i] =
+            kl_extended(kl_call_row(ROW, [&](int n) { return n == IS_SWAPPED ? a[i] : other(i); }));
 }
 
 KL_DEVICE kl_mask kl_mask_of(const kl_registers &passes)

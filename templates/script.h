@@ -17,7 +17,7 @@ enum {
     KL_SCRIPT_MAX_THREADS = 128,
     KL_SCRIPT_MIN_BLOCKS = 5,
     KL_SCRIPT_TURN_TILES = 4, /* A search counts so many as one, as each is soon done. */
-    KL_PREFETCHED_SIZE = 4, /* Wider elements would crowd the cache. */
+    KL_PREFETCHED_SIZE = 4,   /* Wider elements would crowd the cache. */
     KL_CELL_WORDS = KL_SCRIPT_WIDTH * KL_SCRIPT_UNROLL,
     KL_CELL_BYTES = 4 * KL_CELL_WORDS,
     KL_SCRIPT_ARRAYS = 12,    /* Inputs and outputs. */
@@ -90,8 +90,8 @@ typedef struct kl_script {
     unsigned short wide_values;  /* A bit for each of 64 bits. */
     unsigned short signed_inputs;
     unsigned char has_test;
-    unsigned char test; /* Its cell, or KL_NO_CELL if the last step leaves it in `a`. */
-    unsigned char entry;         /* A kl_entry_point. */
+    unsigned char test;  /* Its cell, or KL_NO_CELL if the last step leaves it in `a`. */
+    unsigned char entry; /* A kl_entry_point. */
     unsigned char input_count;
     unsigned char value_count;
     unsigned char chosen;                  /* The value that a reduction or a selection takes. */

@@ -12,7 +12,8 @@ struct kl_inputs {
 };
 
 template <int SIZE>
-KL_DEVICE void kl_read_each(kl_bits (&elements)[KL_WIDTH], const kl_addresses &addresses, unsigned real)
+KL_DEVICE void kl_read_each(kl_bits (&elements)[KL_WIDTH], const kl_addresses &addresses,
+                            unsigned real)
 {
 #pragma unroll
     for (int j = 0; j < KL_WIDTH; j++)
@@ -31,7 +32,8 @@ KL_DEVICE void kl_read_chunk(kl_bits (&elements)[KL_WIDTH], const kl_array &arra
 #pragma unroll
             for (int j = 0; j < KL_WIDTH; j++)
                 if (real >> j & 1)
-                    elements[j] = elements[j] << 8 | kl_read_element<1>(kl_global(addresses[j] + byte));
+                    elements[j] =
+                        elements[j] << 8 | kl_read_element<1>(kl_global(addresses[j] + byte));
         }
     } else if (array.size == 4) {
         kl_read_each<4>(elements, addresses, real);
@@ -49,12 +51,14 @@ static __device__ __noinline__ void kl_bring_home(kl_work work, kl_cursor cursor
     const kl_script &script = work.uniforms;
     const kl_array &array = work.arrays.at[n];
     const bool is_narrow = array.size == 1 || array.size == 2;
-    const unsigned sign = is_narrow && script.signed_inputs >> n & 1 ? 1 << (array.size * 8 - 1) : 0;
+    const unsigned sign =
+        is_narrow && script.signed_inputs >> n & 1 ? 1 << (array.size * 8 - 1) : 0;
 #pragma unroll 1
     for (int u = 0; u < KL_UNROLL; u++) {
         kl_addresses addresses;
         kl_bits elements[KL_WIDTH];
-        kl_read_chunk(elements, array, addresses, kl_locate_chunk(work.walk, array, cursor, u, addresses));
+        kl_read_chunk(elements, array, addresses,
+                      kl_locate_chunk(work.walk, array, cursor, u, addresses));
         unsigned low[KL_WIDTH], high[KL_WIDTH];
 #pragma unroll
         for (int j = 0; j < KL_WIDTH; j++)
@@ -76,7 +80,8 @@ KL_DEVICE Function *kl_apart(Function *function)
 KL_DEVICE kl_mask kl_run_script(const kl_work &work, const kl_share &share, kl_feed feed)
 {
 #pragma unroll 1
-    for (unsigned left = ((1u << work.uniforms.input_count) - 1) & ~feed.direct; left; left &= left - 1)
+    for (unsigned left = ((1u << work.uniforms.input_count) - 1) & ~feed.direct; left;
+         left &= left - 1)
         kl_apart(kl_bring_home)(work, kl_cursor_of(share), __ffs(left) - 1);
     return kl_interpret(work, feed);
 }

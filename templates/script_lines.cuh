@@ -4,8 +4,8 @@ typedef kl_share kl_cursor;
 
 KL_DEVICE kl_cursor kl_cursor_of(const kl_share &share) { return share; }
 
-KL_DEVICE unsigned kl_locate_chunk(const kl_walk &walk, const kl_array &array, const kl_share &share,
-                                   int u, kl_addresses &addresses)
+KL_DEVICE unsigned kl_locate_chunk(const kl_walk &walk, const kl_array &array,
+                                   const kl_share &share, int u, kl_addresses &addresses)
 {
     const long long line = kl_locate(walk, array, share.bundle.line).address;
 #pragma unroll

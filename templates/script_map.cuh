@@ -25,7 +25,8 @@ KL_DEVICE void kl_write_directly(kl_value value, const kl_array &output, long lo
     }
 }
 
-KL_DEVICE void kl_scatter(kl_value value, const kl_walk &walk, const kl_array &output, long long position)
+KL_DEVICE void kl_scatter(kl_value value, const kl_walk &walk, const kl_array &output,
+                          long long position)
 {
 #pragma unroll 1
     for (int u = 0; u < KL_UNROLL; u++) {

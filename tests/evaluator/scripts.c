@@ -40,15 +40,15 @@ static bool fits_grown(growing parameters, growing text, int32_t count)
 
 static void test_each_limit_is_exact(void **state)
 {
-    /* Besides the operations, there is a step to load x and one to end. */
+    /* Besides the operations, there is a step to load x. */
     static const struct {
         growing parameters, text;
         int32_t most;
     } rows[] = {
         {{"float x[]", ", float a#[]", ""}, {"x", " + a#", ""}, KL_SCRIPT_ARRAYS - 2},
         {{"float x[]", "", ""}, {"{x", ", x + 1#", "}"}, KL_SCRIPT_ARRAYS - 2},
-        {{"float x[]", "", ""}, {"x", " * x", ""}, KL_SCRIPT_STEPS - 2},
-        {{"double x[]", "", ""}, {"x", " / x", ""}, KL_SCRIPT_STEPS - 2},
+        {{"float x[]", "", ""}, {"x", " * x", ""}, KL_SCRIPT_STEPS - 1},
+        {{"double x[]", "", ""}, {"x", " / x", ""}, KL_SCRIPT_STEPS - 1},
         {{"float x[]", "", ""}, {"x", " + 1#.5", ""}, KL_SCRIPT_CONSTANTS},
         {{"double x[]", "", ""}, {"x", " + 1#.5", ""}, KL_SCRIPT_CONSTANTS / 2},
     };
@@ -86,11 +86,11 @@ static void test_common_expressions_take_few_steps_and_cells(void **state)
         const char *parameters, *text, *results;
         int steps, cells;
     } rows[] = {
-        {"float a[], float b[]", "a + b", NULL, 4, 2},
-        {"float x[]", "((x * 2 + 3) * x + 4) * x + 5", NULL, 8, 1},
-        {"i8 x[]", "x + 1000", NULL, 3, 1},
-        {"u8 a[], u8 b[]", "a + b", "u8", 5, 2},
-        {"double a[], double b[]", "sqrt(a * a + b * b)", NULL, 7, 4},
+        {"float a[], float b[]", "a + b", NULL, 3, 2},
+        {"float x[]", "((x * 2 + 3) * x + 4) * x + 5", NULL, 7, 1},
+        {"i8 x[]", "x + 1000", NULL, 2, 1},
+        {"u8 a[], u8 b[]", "a + b", "u8", 4, 2},
+        {"double a[], double b[]", "sqrt(a * a + b * b)", NULL, 6, 4},
     };
     (void)state;
     for (size_t i = 0; i < KL_COUNT_OF(rows); i++) {
