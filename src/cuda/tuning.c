@@ -115,8 +115,10 @@ kl_geometry kl_geometry_for(const kl_program *program, kl_family family, kl_vari
         return (kl_geometry){0};
     const variant_tuning *tuning = &variant_tunings[family][variant];
     int32_t width = variant == KL_VARIANT_GENERAL ? 1 : width_for(program, family);
-    if (variant == KL_VARIANT_ACROSS)
-        width = (int32_t)kl_min(width, MAX_LINES);
+    if (variant == KL_VARIANT_ACROSS) {
+        const bool has_large_reducer = family == KL_FAMILY_GREATEST || program->result_count > 1;
+        width = (int32_t)kl_min(width, has_large_reducer ? MAX_LINES / 2 : MAX_LINES);
+    }
 
     int64_t chunk_bytes = 0;
     for (int32_t i = 0; i < program->input_count; i++)
@@ -127,7 +129,7 @@ kl_geometry kl_geometry_for(const kl_program *program, kl_family family, kl_vari
 
     int32_t unroll = tuning->max_unroll;
     /* Many reducers leave few registers for chunks, unless they only count. */
-    if (variant == KL_VARIANT_ACROSS && family != KL_FAMILY_COUNT_MATCHES)
+    if (variant == KL_VARIANT_ACROSS && width == MAX_LINES && family != KL_FAMILY_COUNT_MATCHES)
         unroll /= 2;
     while (unroll > 1 && (unroll * chunk_bytes > tuning->bytes_in_flight * 3 / 2 ||
                           unroll * chunk_cost > INLINED_COST))
