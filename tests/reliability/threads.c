@@ -9,7 +9,7 @@ typedef struct crowd {
     const test_backend *backend;
     test_backend judge; /* Works out each answer on the CPU, with kernels that no thread shares. */
     bool has_answers;
-    kernlet_kernel *kernels[2];
+    kernlet_kernel *kernels[2]; /* Or NULL, and each call makes a kernel of its own. */
     pthread_barrier_t start;
     _Atomic int next;
 } crowd;
@@ -53,7 +53,14 @@ static void *work(void *argument)
         const int32_t limit = 60 * number;
         kernlet_kernel *own = NULL;
         chore_compile(all->judge.context, task->has_filter, 0, &own, NULL);
-        const outcome got = run(all->backend, task, all->kernels[task->has_filter], rows, limit);
+        kernlet_kernel *shared = all->kernels[task->has_filter];
+        kernlet_kernel *brief = NULL;
+        if (!shared)
+            chore_compile(all->backend->context, task->has_filter,
+                          number % 3 ? KERNLET_COMPILE_BACKGROUND : KERNLET_COMPILE_WAIT, &brief,
+                          NULL);
+        const outcome got = run(all->backend, task, shared ? shared : brief, rows, limit);
+        kernlet_kernel_destroy(brief);
         const outcome right = run(&all->judge, task, own, rows, limit);
         char name[64];
         TEST_CHECK(!all->has_answers ||
@@ -68,13 +75,15 @@ static void *work(void *argument)
     return NULL;
 }
 
+enum { NO_SHARED_KERNELS = -1 };
+
 static void share(const test_backend *backend, int32_t policy)
 {
     crowd all = {
         .backend = backend, .judge = {.name = "cpu"}, .has_answers = !is_fake_gpu(backend)};
     const kernlet_context_options alone = {.size = sizeof alone, .threads = 1};
     assert_int_equal(kernlet_open("cpu", &alone, &all.judge.context, NULL), KERNLET_OK);
-    for (int i = 0; i < 2; i++)
+    for (int i = 0; i < 2 && policy != NO_SHARED_KERNELS; i++)
         assert_int_equal(chore_compile(backend->context, i, policy, &all.kernels[i], NULL), 0);
 
     pthread_t threads[THREADS];
@@ -102,11 +111,22 @@ static void test_threads_share_a_context_with_default_options(void **state)
     kernlet_close(fresh.context);
 }
 
+/* With no room for idle code, one thread unloads what another is about to ask for. */
+static void test_threads_share_code_while_their_kernels_come_and_go(void **state)
+{
+    test_backend fresh = *(const test_backend *)*state;
+    const kernlet_context_options options = {.size = sizeof options, .memory_cache_bytes = 1};
+    assert_int_equal(kernlet_open(test_device(&fresh), &options, &fresh.context, NULL), 0);
+    share(&fresh, NO_SHARED_KERNELS);
+    kernlet_close(fresh.context);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_threads_share_kernels),
         cmocka_unit_test(test_threads_share_a_context_with_default_options),
+        cmocka_unit_test(test_threads_share_code_while_their_kernels_come_and_go),
     };
     return TEST_RUN_ON_BACKENDS(tests);
 }
