@@ -13,9 +13,9 @@ enum { COMPILED = KERNLET_PATH_COMPILED, EVALUATOR = KERNLET_PATH_EVALUATOR, SMA
 /* A call on `float x[], int k[]`. Zero in a field gives a count over a small array. */
 typedef struct query {
     const char *expression;
+    int64_t length;
     kernlet_op op;
     int32_t math, compile;
-    int64_t length;
     bool is_captured;
 } query;
 
