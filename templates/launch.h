@@ -111,10 +111,23 @@ typedef struct kl_scratch {
 
 enum { KL_COUNTERS = 4096, KL_MAX_MAIL = 512 };
 
-/* More of the same, for kernels whose blocks exchange results. Only the counters are zero. */
+enum { KL_POSTS = 1 << 15, KL_POST_GROUP = 32, KL_MAX_POSTERS = KL_POSTS / 16 };
+
+/* What the blocks of a selection tell each other. The ring and `first` outlast a launch. */
+typedef struct kl_posts {
+    unsigned ring[KL_POSTS];
+    unsigned sums[KL_POSTS / KL_POST_GROUP];
+    unsigned long long milestones[2];
+    unsigned claims;
+    unsigned first; /* The number of the first tile's post. */
+    unsigned apart[26];
+} kl_posts;
+
+/* More of the same, for kernels whose blocks exchange results. The partials are not zero. */
 typedef struct kl_pinboard {
     unsigned counters[KL_COUNTERS];
-    unsigned long long partials[((2 << 20) - KL_COUNTERS * 4) / 8];
+    kl_posts posts;
+    unsigned long long partials[((2 << 20) - KL_COUNTERS * 4 - sizeof(kl_posts)) / 8];
 } kl_pinboard;
 
 /* Mapped host memory, through which a launch answers without a copy or a synchronisation. */
@@ -157,9 +170,10 @@ typedef struct kl_tally {
 
 typedef struct kl_picking {
     kl_receipt receipt;
-    kl_pinboard *pinboard;
+    kl_posts *posts;
     long long *count;
     long long capacity;
+    unsigned lead; /* How many tiles ahead the inputs are prefetched. */
 } kl_picking;
 
 /* A kernel's last argument is one of these. */

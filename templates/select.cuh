@@ -1,137 +1,92 @@
 /*
- * Where and select, in one pass. The blocks are all resident, and take a tile each in every turn.
- * A block packs its tile's picks into shared memory and posts their number. It writes them a turn
- * later, when it can add up the other blocks' numbers without waiting for them.
+ * Where and select, in one pass. In each turn a block computes a tile, posts how many picks it has,
+ * and packs them. It delivers them in its next turn, when the earlier tiles' posts have mostly
+ * come, so it seldom waits. Only a running block holds a tile, so blocks may start at any time.
  */
 
-/* A post is a turn's tag and then a count. Two turns' posts are live at a time. */
-enum { KL_POSTS = KL_COUNTERS / 2, KL_COUNT_BITS = 16 };
-
-KL_DEVICE unsigned *kl_posts_of(const kl_picking &picking, unsigned turn)
-{
-    return picking.pinboard->counters + turn % 2 * KL_POSTS;
-}
-
-KL_DEVICE unsigned kl_tag_of(unsigned turn) { return turn % 0x8000 + 1; }
-
-/* This thread's part of the counts of a turn: all blocks' in the high half, earlier ones' below. */
-KL_DEVICE kl_bits kl_read_posts(const kl_picking &picking, unsigned turn)
-{
-    unsigned earlier = 0, all = 0;
-#pragma unroll 1
-    for (unsigned first = threadIdx.x * 4; first < gridDim.x;) {
-        const uint4 four = __ldcv((const uint4 *)(kl_posts_of(picking, turn) + first));
-        const unsigned posts[4] = {four.x, four.y, four.z, four.w};
-        bool has_all = true;
-#pragma unroll
-        for (unsigned i = 0; i < 4; i++)
-            has_all &= first + i >= gridDim.x || posts[i] >> KL_COUNT_BITS == kl_tag_of(turn);
-        if (!has_all) {
-            __nanosleep(20);
-            continue;
-        }
-#pragma unroll
-        for (unsigned i = 0; i < 4; i++) {
-            all += (unsigned short)posts[i];
-            earlier += first + i < blockIdx.x ? (unsigned short)posts[i] : 0;
-        }
-        first += KL_THREADS * 4;
-    }
-    return (kl_bits)all << 32 | earlier;
-}
-
-/* The sum of the lanes up to this one. */
-KL_DEVICE kl_bits kl_scan_warp(kl_bits value, int lanes = 32)
-{
-#pragma unroll
-    for (int apart = 1; apart < lanes; apart *= 2) {
-        const kl_bits below = __shfl_up_sync(~0u, value, apart);
-        value += threadIdx.x % 32 >= apart ? below : 0;
-    }
-    return value;
-}
-
-typedef struct kl_standing {
-    kl_bits slots;  /* For each of the thread's chunks, 16 bits: where its picks go in the tile. */
-    unsigned picks; /* Of the whole tile. */
-    kl_bits posted; /* The whole block's kl_read_posts(). */
-} kl_standing;
-
-/* The chunks' counts are scanned side by side, as fields of one word. */
-KL_DEVICE kl_standing kl_take_stock(kl_mask picked, kl_bits posted)
-{
-    enum { WARPS = KL_MAX_THREADS / 32 };
-    __shared__ kl_bits warp_counts[WARPS], warp_posts[WARPS];
-    const unsigned warp = threadIdx.x / 32, lane = threadIdx.x % 32;
-    kl_bits own = 0;
-#pragma unroll
-    for (int u = 0; u < KL_UNROLL; u++)
-        own |= (kl_bits)__popc(picked >> u * KL_WIDTH & kl_first_bits(KL_WIDTH)) << u * 16;
-    const kl_bits in_warp = kl_scan_warp(own);
-    if (warp * 32 * 4 < gridDim.x)
-        posted = kl_scan_warp(posted);
-    if (lane == 31)
-        warp_counts[warp] = in_warp, warp_posts[warp] = posted;
-    __syncthreads();
-
-    const bool is_warp = lane < KL_THREADS / 32;
-    const kl_bits of_lane = is_warp ? warp_counts[lane] : 0;
-    const kl_bits through = kl_scan_warp(of_lane, WARPS);
-    const kl_bits in_tile = __shfl_sync(~0u, through, WARPS - 1);
-    const kl_bits earlier_warps = __shfl_sync(~0u, through - of_lane, warp);
-    posted = __shfl_sync(~0u, kl_scan_warp(is_warp ? warp_posts[lane] : 0, WARPS), WARPS - 1);
-    /* Multiplying by ones adds to each field those below it. */
-    const kl_bits through_pass = in_tile * 0x0001000100010001;
-    return {through_pass - in_tile + earlier_warps + in_warp - own, (unsigned)(through_pass >> 48),
-            posted};
-}
-
-template <int SIZE>
-KL_DEVICE char *kl_staged(const kl_array &output, unsigned slot)
-{
-    return kl_shared + output.stage + slot * SIZE;
-}
-
-/* The evaluator stages 8 bytes, whatever the output's size. */
-#define KL_PACK(n, type)                                                                           \
-    kl_write_element<sizeof(type)>(kl_staged<sizeof(type)>(kl_output(work, n), slot),              \
-                                   kl_get<sizeof(type)>(kept##n.at[u].words, j));
+#define KL_PACK_AS(size, n, type)                                                                  \
+    kl_pack<size>(kl_output(work, n), picked, slots, [&](int u, int j) {                           \
+        return kl_get<sizeof(type)>(KL_SOURCE_##n.at[u].words, j);                                 \
+    })
 #define KL_DELIVER(n, type)                                                                        \
-    {                                                                                              \
-        const kl_array &output = kl_output(work, n);                                               \
-        const int size = sizeof(type) < 8 ? sizeof(type) : output.size;                            \
-        kl_store(output.origin + (start + slot) * size, size,                                      \
-                 kl_read_element<sizeof(type)>(kl_staged<sizeof(type)>(output, slot)));            \
-    }
+    kl_deliver_bytes(kl_output(work, n), before *KL_SIZE(n, type), fitting *KL_SIZE(n, type));
 
-/* Writes the packed picks of the tile that begins at position `bound`, from `start` on. */
-KL_DEVICE void kl_deliver(const kl_work &work, long long bound, long long start, int picks)
+#ifdef KL_SCRIPT_H /* The evaluator keeps 8 bytes of a value, whatever its output's size. */
+#define KL_SOURCE_0 kept0
+#define KL_SIZE(n, type) kl_output(work, n).size
+#define KL_PACK(n, type)                                                                           \
+    KL_SIZE(n, type) == 1   ? KL_PACK_AS(1, n, type)                                               \
+    : KL_SIZE(n, type) == 2 ? KL_PACK_AS(2, n, type)                                               \
+    : KL_SIZE(n, type) == 4 ? KL_PACK_AS(4, n, type)                                               \
+                            : KL_PACK_AS(8, n, type);
+#else
+#define KL_SIZE(n, type) sizeof(type)
+#define KL_PACK(n, type) KL_PACK_AS(sizeof(type), n, type);
+#endif
+
+/* Brings a later tile of a dense input to the L2 cache, so that no block holds the others up. */
+template <int SIZE>
+KL_DEVICE void kl_prefetch(const kl_walk &walk, const kl_array &array, unsigned tile)
 {
-    const kl_array &positions = kl_output(work, 0);
+    const long long bound = kl_tile_bound(walk, tile, false);
+    if (array.jumping || array.step != SIZE || bound + KL_TILE > walk.count)
+        return;
 #pragma unroll 1
-    for (int slot = threadIdx.x; slot < picks; slot += KL_THREADS) {
-        if (KL_HAS_VALUES(work)) {
-            KL_VALUES(KL_DELIVER)
-        } else {
-            kl_store(positions.origin + (start + slot) * 8, 8,
-                     bound + (short)kl_read_element<2>(kl_staged<2>(positions, slot)));
-        }
-    }
+    for (unsigned at = threadIdx.x * 128; at < KL_TILE * SIZE; at += KL_THREADS * 128)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(array.origin + bound * SIZE + at));
+}
+
+#define KL_PREFETCH(n, type, kind)                                                                 \
+    if (kind != KL_INDEX)                                                                          \
+        kl_prefetch<sizeof(type)>(walk, arrays.at[n], tile + picking.lead);
+
+/* What the threads of a block tell each other in a turn. */
+typedef struct kl_notes {
+    kl_warp_picks of_warps[KL_MAX_THREADS / 32];
+    long long before; /* The picks before the tile that is to be delivered. */
+    unsigned next;
+} kl_notes;
+
+/* With a block for each tile there is nothing to claim. The last claim leaves the counter zero. */
+KL_DEVICE unsigned kl_claim(kl_posts &posts, unsigned tiles, unsigned otherwise)
+{
+    return gridDim.x < tiles ? atomicInc(&posts.claims, tiles + gridDim.x - 1) : otherwise;
 }
 
 KL_KERNEL kernlet_select(KL_WORK, KL_ARGUMENT(kl_picking) picking)
 {
     const kl_work work = {walk, arrays, uniforms};
-    long long count = 0; /* Of the turns that have been delivered. */
-    unsigned packed = 0;
+    kl_posts &posts = *picking.posts;
+    const unsigned first_post = posts.first, tiles = walk.tiles;
+    __shared__ kl_notes notes;
+    if (threadIdx.x == 0)
+        notes.next = kl_claim(posts, tiles, blockIdx.x);
+    __syncthreads();
+    unsigned tile = notes.next;
+    __syncthreads();
+
+    unsigned held = 0;   /* The tile whose picks are packed, */
+    unsigned packed = 0; /* and their number. */
+    unsigned summed = 0; /* Before this tile's group */
+    long long sum = 0;   /* there are this many picks. */
+    if (tile > KL_MILESTONE_TILES && tile < tiles) {
+        summed = held = (tile - 1) & -KL_MILESTONE_TILES;
+        sum = kl_read_milestone(posts, held);
+    }
 #pragma unroll 1
-    for (long long tile = blockIdx.x, turn = 0;; tile += gridDim.x, turn++) {
+    for (bool holds = false;; holds = true) {
         const kl_share share = kl_share_of(walk, tile);
+        kl_inputs inputs;
         KL_VALUES(KL_DECLARE_KEPT)
-        kl_hits passed;
         kl_mask picked = 0;
-        if (tile < walk.tiles) {
-            kl_inputs inputs;
+        unsigned next = tiles;
+        if (tile < tiles) {
+            if (threadIdx.x == 0)
+                next = kl_claim(posts, tiles, tiles);
+#ifndef KL_SCRIPT_H
+            KL_INPUTS(KL_PREFETCH)
+#endif
+            kl_hits passed;
             kl_compute(work, share, inputs, [&](int bit, const kl_results &results) {
                 passed.add(bit, KL_TEST(results));
                 KL_VALUES(KL_KEEP)
@@ -139,48 +94,53 @@ KL_KERNEL kernlet_select(KL_WORK, KL_ARGUMENT(kl_picking) picking)
             picked = passed.drain() & kl_real_elements(walk, share);
         }
 
-        const kl_standing standing =
-            kl_take_stock(picked, turn > 0 ? kl_read_posts(picking, turn - 1) : 0);
-        const bool is_over = tile - blockIdx.x >= walk.tiles;
-        if (threadIdx.x == 0 && !is_over)
-            *(volatile unsigned *)&kl_posts_of(picking, turn)[blockIdx.x] =
-                kl_tag_of(turn) << KL_COUNT_BITS | standing.picks;
-
-        const long long start = count + (unsigned)standing.posted;
-        kl_deliver(work, kl_tile_bound(walk, tile - gridDim.x, false), start,
-                   max(min((long long)packed, picking.capacity - start), 0ll));
-        count += standing.posted >> 32;
-        if (is_over)
-            break;
-
-        __syncthreads();
-        packed = standing.picks;
-        const long long bound = kl_tile_bound(walk, tile, false);
-#pragma unroll
-        for (int u = 0; u < KL_UNROLL; u++) {
-            unsigned slot = (unsigned short)(standing.slots >> u * 16);
-#pragma unroll
-            for (int j = 0; j < KL_WIDTH; j++) {
-                if (!(picked >> (u * KL_WIDTH + j) & 1))
-                    continue;
-                if (KL_HAS_VALUES(work)) {
-                    KL_VALUES(KL_PACK)
-                } else {
-                    kl_write_element<2>(kl_staged<2>(kl_output(work, 0), slot),
-                                        kl_position_of(share, u * KL_WIDTH + j) - bound);
-                }
-                slot++;
+        kl_slots slots;
+        kl_count_in_warp(slots, picked, notes.of_warps);
+        if (threadIdx.x < 32) {
+            const kl_reading reading = kl_read_posts(posts, first_post + summed, first_post + held);
+            sum += reading.in_earlier_groups;
+            if (threadIdx.x == 0) {
+                notes.before = sum + reading.in_group, notes.next = next;
+                if (holds && held % KL_MILESTONE_TILES == 0)
+                    kl_set_milestone(posts, held, sum);
+                /* All the inputs have been read by now, so the count may lie inside one. */
+                if (holds && held == tiles - 1)
+                    *picking.count = notes.before + packed;
             }
         }
+        __syncthreads();
+        const unsigned picks = kl_count_in_tile(slots, notes.of_warps);
+        /* The last tile fills up its group. */
+        if (tile < tiles && threadIdx.x <= (tile == tiles - 1 ? ~tile % KL_POST_GROUP : 0))
+            kl_post(posts, first_post + tile + threadIdx.x, threadIdx.x == 0 ? picks : 0);
+
+        const long long before = notes.before;
+        const unsigned fitting = max(min((long long)packed, picking.capacity - before), 0ll);
+        if (KL_HAS_VALUES(work)) {
+            KL_VALUES(KL_DELIVER)
+        } else {
+            kl_deliver_positions(kl_output(work, 0), before, fitting,
+                                 kl_tile_bound(walk, held, false));
+        }
+        next = notes.next;
+        __syncthreads();
+        if (tile >= tiles)
+            break;
+
+        if (KL_HAS_VALUES(work)) {
+            KL_VALUES(KL_PACK)
+        } else {
+            const unsigned bound = kl_tile_bound(walk, tile, false);
+            kl_pack<2>(kl_output(work, 0), picked, slots, [&](int u, int j) {
+                return (unsigned)kl_position_of(share, u * KL_WIDTH + j) - bound;
+            });
+        }
+        summed = held, held = tile, packed = picks, tile = next;
     }
 
-    if (!kl_is_last_block(&picking.receipt.scratch->finished, gridDim.x))
-        return;
-    for (unsigned block = threadIdx.x; block < gridDim.x; block += KL_THREADS)
-        kl_posts_of(picking, 0)[block] = kl_posts_of(picking, 1)[block] = 0;
-    __syncthreads();
-    if (threadIdx.x == 0) {
-        *picking.count = count;
+    if (threadIdx.x == 0 && kl_is_last(&picking.receipt.scratch->finished, gridDim.x)) {
+        posts.milestones[0] = posts.milestones[1] = 0;
+        posts.first = (first_post + tiles + KL_POST_GROUP - 1) & -KL_POST_GROUP;
         kl_send_ticket(picking.receipt);
     }
 }

@@ -91,8 +91,6 @@ enum { KL_CUDA_CONSTANTS(KL_DECLARE_CONSTANT) };
     X(cuKernelGetFunction, 12000, (cu_function *, cu_kernel)) \
     X(cuLaunchKernel, 4000, (cu_function, unsigned, unsigned, unsigned, unsigned, unsigned, \
                              unsigned, unsigned, cu_stream, void **, void **)) \
-    X(cuLaunchCooperativeKernel, 9000, (cu_function, unsigned, unsigned, unsigned, unsigned, \
-                                        unsigned, unsigned, unsigned, cu_stream, void **)) \
     X(cuLibraryGetKernel, 12000, (cu_kernel *, cu_library, const char *)) \
     X(cuLibraryLoadData, 12000, (cu_library *, const void *, unsigned *, void **, unsigned, \
                                  unsigned *, void **, unsigned)) \

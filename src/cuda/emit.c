@@ -122,6 +122,19 @@ static void emit_reducer(const kl_program *program, kl_family family, kl_buffer 
     kl_put_text(source, "\n");
 }
 
+/* A selected value that is just an input is taken from that input's registers. */
+static void emit_sources(const kl_program *program, int32_t values, kl_buffer *source)
+{
+    for (int32_t i = 0; i < values; i++) {
+        const kl_instruction *value = &program->instructions[program->results[i].instruction];
+        if (value->opcode == KL_INPUT)
+            kl_buffer_print(source, "#define KL_SOURCE_%d inputs.in%" PRIu64 "\n", i,
+                            value->immediate);
+        else
+            kl_buffer_print(source, "#define KL_SOURCE_%d kept%d\n", i, i);
+    }
+}
+
 void kl_emit_lists(const kl_program *program, kl_family family, kl_buffer *source)
 {
     const int32_t values = kl_value_count(program, family);
@@ -142,6 +155,8 @@ void kl_emit_lists(const kl_program *program, kl_family family, kl_buffer *sourc
         kl_buffer_print(source, "#define KL_TEST(results) (results).out%d\n", values);
     else
         kl_put_text(source, "#define KL_TEST(results) 1\n");
-    if (family != KL_FAMILY_MAP && family != KL_FAMILY_SELECT)
+    if (family == KL_FAMILY_SELECT)
+        emit_sources(program, values, source);
+    else if (family != KL_FAMILY_MAP)
         emit_reducer(program, family, source);
 }

@@ -91,7 +91,6 @@ kernlet_status kl_launch_prepare(kl_cuda_code *code, const kl_visit *visit, cons
     launch->visit = visit;
     launch->uniforms = job->uniforms;
     launch->is_evaluated = false;
-    launch->needs_all_blocks = code->family == KL_FAMILY_SELECT;
     if (may_evaluate && code->compile != KERNLET_COMPILE_WAIT) {
         KL_TRY(try_compiled(code, job, KL_IF_AT_HAND, launch, error));
         if (launch->kernel->function)
@@ -138,11 +137,7 @@ kernlet_status kl_launch_queue(const kl_launch *launch, kl_grid grid, kernlet_er
     const unsigned y = (unsigned)grid.y;
     const unsigned threads = (unsigned)launch->geometry.threads;
     cu_function function = launch->kernel->function;
-    return kl_checked(
-        launch->needs_all_blocks
-            ? kl_cu.cuLaunchCooperativeKernel(function, x, y, 1, threads, 1, 1, route->shared_bytes,
-                                              visit->stream, (void **)arguments)
-            : kl_cu.cuLaunchKernel(function, x, y, 1, threads, 1, 1, route->shared_bytes,
-                                   visit->stream, (void **)arguments, NULL),
-        "launching a kernel", error);
+    return kl_checked(kl_cu.cuLaunchKernel(function, x, y, 1, threads, 1, 1, route->shared_bytes,
+                                           visit->stream, (void **)arguments, NULL),
+                      "launching a kernel", error);
 }

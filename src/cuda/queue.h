@@ -12,9 +12,8 @@ typedef struct kl_launch {
     kl_shelved *kernel;
     kl_geometry geometry;
     kl_route route;
-    const void *uniforms;  /* The job's, or the script. */
-    kl_mission mission;    /* For the operation to fill. */
-    bool needs_all_blocks; /* At once, as they wait for each other. */
+    const void *uniforms; /* The job's, or the script. */
+    kl_mission mission;   /* For the operation to fill. */
     bool is_evaluated;
     kl_script script;
 } kl_launch;

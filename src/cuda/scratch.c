@@ -128,7 +128,7 @@ kernlet_status kl_lease_need_pinboard(kl_lease *lease, kernlet_error *error)
     const unsigned mode = kl_capture_relax();
     cu_result result = kl_cu.cuMemAlloc(&memory, sizeof *lease->pinboard);
     if (result == KL_CUDA_SUCCESS) {
-        result = zero(memory, sizeof lease->pinboard->counters);
+        result = zero(memory, offsetof(kl_pinboard, partials));
         if (result == KL_CUDA_SUCCESS)
             lease->pinboard = (kl_pinboard *)(uintptr_t)memory;
         else

@@ -19,7 +19,8 @@ static void describe_outputs(const kl_program *program, const kl_selection *sele
         /* The evaluator's passes take turns in one place. */
         staged += launch->is_evaluated ? 0 : tile * size;
     }
-    route->shared_bytes += (uint32_t)(launch->is_evaluated ? tile * 8 : staged);
+    /* Picks are read as vectors, of which the last may reach past them. */
+    route->shared_bytes += (uint32_t)(launch->is_evaluated ? tile * 8 : staged) + 16;
 }
 
 kernlet_status kl_cuda_select(kl_cuda_code *code, const kl_visit *visit, const kl_job *job,
@@ -32,14 +33,19 @@ kernlet_status kl_cuda_select(kl_cuda_code *code, const kl_visit *visit, const k
     int64_t resident = 0;
     kl_lease *lease = NULL;
     KL_TRY(kl_launch_prepare(code, visit, job, true, &launch, error));
+    if (launch.route.walk.tiles > INT32_MAX)
+        return KL_FAIL(error, KERNLET_ERROR_LIMIT,
+                       "there are too many elements for one GPU launch");
     describe_outputs(job->program, selection, &launch);
     KL_TRY(kl_launch_resident(&launch, visit->site->tuning->reduce_blocks, &resident, error));
     KL_TRY(kl_lease_begin(visit, true, &lease, error));
 
-    const kl_grid grid = {kl_min(launch.route.walk.tiles, kl_min(resident, KL_COUNTERS / 2)), 1};
+    const kl_grid grid = {kl_min(launch.route.walk.tiles, kl_min(resident, KL_MAX_POSTERS)), 1};
     unsigned long long *mailed = &lease->receipt.mailbox->count;
     kl_picking *picking = &launch.mission.picking;
-    *picking = (kl_picking){.pinboard = lease->pinboard, .capacity = selection->capacity};
+    *picking = (kl_picking){.posts = &lease->pinboard->posts,
+                            .capacity = selection->capacity,
+                            .lead = (unsigned)kl_divide_up(grid.x, 8)};
     kernlet_status status = KERNLET_OK;
     for (int32_t left = kl_launch_passes(&launch); left > 0 && status == KERNLET_OK; left--) {
         launch.script.chosen = (unsigned char)(left - 1);

@@ -29,7 +29,9 @@ static const struct {
 } entry_points[] = {
     [KL_ENTRY_MAP] = {"kernlet_map", {kl_template_map}},
     [KL_ENTRY_FIND] = {"kernlet_find", {kl_template_find}},
-    [KL_ENTRY_SELECT] = {"kernlet_select", {kl_template_receipt, kl_template_select}},
+    [KL_ENTRY_SELECT] = {"kernlet_select",
+                         {kl_template_receipt, kl_template_posts, kl_template_pack,
+                          kl_template_select}},
     [KL_ENTRY_REDUCE] = {"kernlet_reduce",
                          {kl_template_receipt, kl_template_combine, kl_template_reduce}},
     [KL_ENTRY_AXIS] = {"kernlet_axis",
@@ -143,7 +145,8 @@ void kl_splice_evaluator(kl_buffer *source)
 
     open_evaluator_part(source, KL_VARIANT_ROWS, kl_template_script_rows);
     put_all(source, entry_points[KL_ENTRY_REDUCE].templates);
-    put_all(source, (texts){kl_template_find, kl_template_select, kl_template_script_map, "}\n"});
+    put_all(source, (texts){kl_template_find, kl_template_posts, kl_template_pack,
+                            kl_template_select, kl_template_script_map, "}\n"});
 
     open_evaluator_part(source, KL_VARIANT_ALONG, kl_template_script_lines);
     put_all(source, entry_points[KL_ENTRY_AXIS].templates);

@@ -33,7 +33,7 @@ static const variant_tuning variant_tunings[KL_FAMILY_COUNT][KL_VARIANT_COUNT] =
         [KL_VARIANT_GENERAL] = {256, 1, 32, 4},
     },
     [KL_FAMILY_SELECT] = {
-        [KL_VARIANT_FLAT]    = {256, 4, 64, 4}, /* select flat */
+        [KL_VARIANT_FLAT]    = {256, 4, 96, 8},
         [KL_VARIANT_ROWS]    = {256, 2, 64, 4},
         [KL_VARIANT_GENERAL] = {256, 1, 32, 4},
     },
@@ -59,6 +59,7 @@ static const kl_tuning tunings[] = {
 
 enum {
     VECTOR_BYTES = 16,
+    MASK_BITS = 64,
     MAX_STAGED = 16,
     MAX_LINES = 8,     /* For which a thread has registers, as each needs a reducer. */
     INLINED_COST = 700 /* Instructions. Compile time grows with them, and speed no longer does. */
@@ -99,7 +100,8 @@ static void make_room_for_picks(const kl_program *program, kl_geometry *geometry
     int64_t pick_bytes = 0;
     for (int32_t i = 0; i < kl_value_count(program, KL_FAMILY_SELECT); i++)
         pick_bytes += kernlet_type_size(program->results[i].declared);
-    while (kl_tile_of(geometry) * kl_max(pick_bytes, sizeof(uint16_t)) > KL_SHARED_BYTES) {
+    while (geometry->width * geometry->unroll > MASK_BITS ||
+           kl_tile_of(geometry) * kl_max(pick_bytes, sizeof(uint16_t)) > KL_SHARED_BYTES) {
         if (geometry->unroll > 1)
             geometry->unroll /= 2;
         else if (geometry->threads > 32)

@@ -8,7 +8,7 @@ kernlet_test(load_header SOURCES load_header.c LIBRARIES test_rig)
 target_include_directories(test_load_header PRIVATE ${PROJECT_BINARY_DIR}/src/cuda)
 add_dependencies(test_load_header kernlet_cuda)
 
-foreach(name streams graphs leases contexts)
+foreach(name streams graphs leases contexts selections)
     kernlet_test(${name} SOURCES ${name}.c LIBRARIES test_rig LABELS gpu)
 endforeach()
 

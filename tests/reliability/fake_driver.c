@@ -233,14 +233,6 @@ static cu_result fake_cuLaunchKernel(cu_function function, unsigned x, unsigned 
     return launch(function, x, width, stream, arguments, FATE);
 }
 
-static cu_result fake_cuLaunchCooperativeKernel(cu_function function, unsigned x, unsigned y,
-                                                unsigned z, unsigned width, unsigned height,
-                                                unsigned depth, unsigned shared_bytes,
-                                                cu_stream stream, void **arguments)
-{
-    return launch(function, x, width, stream, arguments, FATE);
-}
-
 static cu_result fake_cuMemAlloc(cu_address *address, size_t bytes)
 {
     GIVE(address, new_memory(bytes));
@@ -329,7 +321,7 @@ static cu_result fake_cuUserObjectRelease(cu_user_object holder, unsigned count)
     X(cuMemFreeHost) X(cuMemHostAlloc) X(cuOccupancyMaxActiveBlocksPerMultiprocessor)              \
     X(cuPointerGetAttributes) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamGetCaptureInfo)       \
     X(cuStreamGetCtx) X(cuThreadExchangeStreamCaptureMode) X(cuUserObjectCreate)                   \
-    X(cuUserObjectRelease) X(cuLaunchCooperativeKernel)
+    X(cuUserObjectRelease)
 /* clang-format on */
 
 #define MODEL(name) .name = fake_##name,
