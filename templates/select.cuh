@@ -9,7 +9,8 @@
         return kl_get<sizeof(type)>(KL_SOURCE_##n.at[u].words, j);                                 \
     })
 #define KL_DELIVER(n, type)                                                                        \
-    kl_deliver_bytes(kl_output(work, n), before *KL_SIZE(n, type), fitting *KL_SIZE(n, type));
+    kl_deliver_bytes(kl_output(work, n), ledger.before *KL_SIZE(n, type),                          \
+                     ledger.fitting *KL_SIZE(n, type));
 
 #ifdef KL_SCRIPT_H /* The evaluator keeps 8 bytes of a value, whatever its output's size. */
 #define KL_SOURCE_0 kept0
@@ -40,12 +41,17 @@ KL_DEVICE void kl_prefetch(const kl_walk &walk, const kl_array &array, unsigned 
     if (kind != KL_INDEX)                                                                          \
         kl_prefetch<sizeof(type)>(walk, arrays.at[n], tile + picking.lead);
 
-/* What the threads of a block tell each other in a turn. */
-typedef struct kl_notes {
-    kl_warp_picks of_warps[KL_MAX_THREADS / 32];
-    long long before; /* The picks before the tile that is to be delivered. */
-    unsigned next;
-} kl_notes;
+/* A block's accounts, which its first thread keeps. In shared memory they take no registers. */
+typedef struct kl_ledger {
+    unsigned first_post;
+    unsigned next;    /* The tile to be computed. */
+    unsigned held;    /* The tile whose picks are packed, */
+    int packed;       /* and their number, or -1 in the first turn. */
+    unsigned due;     /* The latest tile to be settled: */
+    unsigned fitting; /* how many of its picks the outputs have room for, */
+    long long before; /* how many come before them, */
+    long long sum;    /* and how many before its group. */
+} kl_ledger;
 
 /* With a block for each tile there is nothing to claim. The last claim leaves the counter zero. */
 KL_DEVICE unsigned kl_claim(kl_posts &posts, unsigned tiles, unsigned otherwise)
@@ -53,36 +59,55 @@ KL_DEVICE unsigned kl_claim(kl_posts &posts, unsigned tiles, unsigned otherwise)
     return gridDim.x < tiles ? atomicInc(&posts.claims, tiles + gridDim.x - 1) : otherwise;
 }
 
+KL_DEVICE void kl_open_ledger(kl_ledger &ledger, kl_posts &posts, unsigned tiles)
+{
+    const unsigned first_post = posts.first, tile = kl_claim(posts, tiles, blockIdx.x);
+    ledger.first_post = first_post, ledger.next = tile, ledger.packed = -1;
+    ledger.due = ledger.held = tile > 0 && tile < tiles ? (tile - 1) & -KL_MILESTONE_TILES : 0;
+    ledger.sum = ledger.held > 0 ? kl_read_milestone(posts, ledger.held) : 0;
+}
+
+/* For the first warp. Finds where the packed picks go, and they are then due. */
+KL_DEVICE void kl_settle(kl_ledger &ledger, const kl_picking &picking, unsigned tiles)
+{
+    const unsigned held = ledger.held;
+    const kl_reading reading =
+        kl_read_posts(*picking.posts, ledger.first_post + ledger.due, ledger.first_post + held);
+    __syncwarp();
+    if (threadIdx.x > 0)
+        return;
+    ledger.due = held;
+    ledger.sum += reading.in_earlier_groups;
+    ledger.before = ledger.sum + reading.in_group;
+    ledger.fitting = max(min((long long)ledger.packed, picking.capacity - ledger.before), 0ll);
+    if (ledger.packed >= 0 && held % KL_MILESTONE_TILES == 0)
+        kl_set_milestone(*picking.posts, held, ledger.before);
+    /* All the inputs have been read by now, so the count may lie inside one. */
+    if (ledger.packed >= 0 && held == tiles - 1)
+        *picking.count = ledger.before + ledger.packed;
+}
+
 KL_KERNEL kernlet_select(KL_WORK, KL_ARGUMENT(kl_picking) picking)
 {
     const kl_work work = {walk, arrays, uniforms};
     kl_posts &posts = *picking.posts;
-    const unsigned first_post = posts.first, tiles = walk.tiles;
-    __shared__ kl_notes notes;
+    const unsigned tiles = walk.tiles;
+    __shared__ kl_warp_picks of_warps[KL_MAX_THREADS / 32];
+    __shared__ kl_ledger ledger;
     if (threadIdx.x == 0)
-        notes.next = kl_claim(posts, tiles, blockIdx.x);
+        kl_open_ledger(ledger, posts, tiles);
     __syncthreads();
-    unsigned tile = notes.next;
+    unsigned tile = ledger.next;
     __syncthreads();
 
-    unsigned held = 0;   /* The tile whose picks are packed, */
-    unsigned packed = 0; /* and their number. */
-    unsigned summed = 0; /* Before this tile's group */
-    long long sum = 0;   /* there are this many picks. */
-    if (tile > KL_MILESTONE_TILES && tile < tiles) {
-        summed = held = (tile - 1) & -KL_MILESTONE_TILES;
-        sum = kl_read_milestone(posts, held);
-    }
 #pragma unroll 1
-    for (bool holds = false;; holds = true) {
+    for (;;) {
         const kl_share share = kl_share_of(walk, tile);
-        kl_inputs inputs;
+        kl_inputs inputs = {}; /* Or their registers would be taken all through the loop. */
         KL_VALUES(KL_DECLARE_KEPT)
         kl_mask picked = 0;
-        unsigned next = tiles;
         if (tile < tiles) {
-            if (threadIdx.x == 0)
-                next = kl_claim(posts, tiles, tiles);
+            const unsigned next = threadIdx.x == 0 ? kl_claim(posts, tiles, tiles) : 0;
 #ifndef KL_SCRIPT_H
             KL_INPUTS(KL_PREFETCH)
 #endif
@@ -92,37 +117,29 @@ KL_KERNEL kernlet_select(KL_WORK, KL_ARGUMENT(kl_picking) picking)
                 KL_VALUES(KL_KEEP)
             });
             picked = passed.drain() & kl_real_elements(walk, share);
+            if (threadIdx.x == 0)
+                ledger.next = next;
         }
 
         kl_slots slots;
-        kl_count_in_warp(slots, picked, notes.of_warps);
-        if (threadIdx.x < 32) {
-            const kl_reading reading = kl_read_posts(posts, first_post + summed, first_post + held);
-            sum += reading.in_earlier_groups;
-            if (threadIdx.x == 0) {
-                notes.before = sum + reading.in_group, notes.next = next;
-                if (holds && held % KL_MILESTONE_TILES == 0)
-                    kl_set_milestone(posts, held, sum);
-                /* All the inputs have been read by now, so the count may lie inside one. */
-                if (holds && held == tiles - 1)
-                    *picking.count = notes.before + packed;
-            }
-        }
+        kl_count_in_warp(slots, picked, of_warps);
+        if (threadIdx.x < 32)
+            kl_settle(ledger, picking, tiles);
         __syncthreads();
-        const unsigned picks = kl_count_in_tile(slots, notes.of_warps);
+        const unsigned picks = kl_count_in_tile(slots, of_warps);
         /* The last tile fills up its group. */
         if (tile < tiles && threadIdx.x <= (tile == tiles - 1 ? ~tile % KL_POST_GROUP : 0))
-            kl_post(posts, first_post + tile + threadIdx.x, threadIdx.x == 0 ? picks : 0);
+            kl_post(posts, ledger.first_post + tile + threadIdx.x, threadIdx.x == 0 ? picks : 0);
+        if (threadIdx.x == 0)
+            ledger.held = tile, ledger.packed = picks;
 
-        const long long before = notes.before;
-        const unsigned fitting = max(min((long long)packed, picking.capacity - before), 0ll);
         if (KL_HAS_VALUES(work)) {
             KL_VALUES(KL_DELIVER)
         } else {
-            kl_deliver_positions(kl_output(work, 0), before, fitting,
-                                 kl_tile_bound(walk, held, false));
+            kl_deliver_positions(kl_output(work, 0), ledger.before, ledger.fitting,
+                                 kl_tile_bound(walk, ledger.due, false));
         }
-        next = notes.next;
+        const unsigned next = ledger.next;
         __syncthreads();
         if (tile >= tiles)
             break;
@@ -135,12 +152,12 @@ KL_KERNEL kernlet_select(KL_WORK, KL_ARGUMENT(kl_picking) picking)
                 return (unsigned)kl_position_of(share, u * KL_WIDTH + j) - bound;
             });
         }
-        summed = held, held = tile, packed = picks, tile = next;
+        tile = next;
     }
 
     if (threadIdx.x == 0 && kl_is_last(&picking.receipt.scratch->finished, gridDim.x)) {
         posts.milestones[0] = posts.milestones[1] = 0;
-        posts.first = (first_post + tiles + KL_POST_GROUP - 1) & -KL_POST_GROUP;
+        posts.first = (ledger.first_post + tiles + KL_POST_GROUP - 1) & -KL_POST_GROUP;
         kl_send_ticket(picking.receipt);
     }
 }
