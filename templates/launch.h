@@ -118,9 +118,10 @@ typedef struct kl_posts {
     unsigned ring[KL_POSTS];
     unsigned sums[KL_POSTS / KL_POST_GROUP];
     unsigned long long milestones[2];
+    long long total;
     unsigned claims;
-    unsigned first; /* The number of the first tile's post. */
-    unsigned apart[26];
+    unsigned first;     /* The number of the first tile's post. */
+    unsigned apart[24]; /* Fills a cache line. */
 } kl_posts;
 
 /* More of the same, for kernels whose blocks exchange results. The partials are not zero. */

@@ -53,7 +53,7 @@ KL_DEVICE unsigned kl_count_in_tile(kl_slots slots, const kl_warp_picks *of_warp
 /* A store and an add under one predicate, which the compiler would not find by itself. */
 #define KL_PUSH_IF(type)                                                                           \
     "{ .reg .pred p; setp.ne.u32 p, %1, 0; @p st.shared." type " [%0], %2; @p add.u32 %0, %0, "    \
-                                                               "%3; }"
+    "%3; }"
 
 template <int SIZE>
 KL_DEVICE void kl_push_if(unsigned condition, unsigned &to, kl_bits bits)

@@ -82,9 +82,8 @@ KL_DEVICE void kl_settle(kl_ledger &ledger, const kl_picking &picking, unsigned 
     ledger.fitting = max(min((long long)ledger.packed, picking.capacity - ledger.before), 0ll);
     if (ledger.packed >= 0 && held % KL_MILESTONE_TILES == 0)
         kl_set_milestone(*picking.posts, held, ledger.before);
-    /* All the inputs have been read by now, so the count may lie inside one. */
     if (ledger.packed >= 0 && held == tiles - 1)
-        *picking.count = ledger.before + ledger.packed;
+        picking.posts->total = ledger.before + ledger.packed;
 }
 
 KL_KERNEL kernlet_select(KL_WORK, KL_ARGUMENT(kl_picking) picking)
@@ -156,6 +155,7 @@ KL_KERNEL kernlet_select(KL_WORK, KL_ARGUMENT(kl_picking) picking)
     }
 
     if (threadIdx.x == 0 && kl_is_last(&picking.receipt.scratch->finished, gridDim.x)) {
+        *picking.count = posts.total; /* Only now, as it may lie inside an input. */
         posts.milestones[0] = posts.milestones[1] = 0;
         posts.first = (ledger.first_post + tiles + KL_POST_GROUP - 1) & -KL_POST_GROUP;
         kl_send_ticket(picking.receipt);
