@@ -71,7 +71,8 @@ static void try_table(const test_backend *backend, kernlet_kernel *kernel, kernl
 
 static void try_op(const void *user, int64_t index)
 {
-    kernlet_kernel *kernel = test_compile(user, "i32 a[], i16 b[]", "a % 97 == b ? a + index(2) : 0");
+    kernlet_kernel *kernel =
+        test_compile(user, "i32 a[], i16 b[]", "a % 97 == b ? a + index(2) : 0");
     for (size_t i = 0; i < KL_COUNT_OF(tables); i++)
         try_table(user, kernel, ops[index], tables[i]);
     kernlet_kernel_destroy(kernel);
