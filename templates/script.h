@@ -17,7 +17,7 @@ enum {
     KL_SCRIPT_MAX_THREADS = 128,
     KL_SCRIPT_MIN_BLOCKS = 5,
     KL_SCRIPT_TURN_TILES = 4, /* A search counts so many as one, as each is soon done. */
-    KL_PREFETCHED_SIZE = 4,   /* Wider elements would crowd the cache. */
+    KL_PREFETCHED_SIZE = 2,   /* Wider elements would crowd the cache. */
     KL_CELL_WORDS = KL_SCRIPT_WIDTH * KL_SCRIPT_UNROLL,
     KL_CELL_BYTES = 4 * KL_CELL_WORDS,
     KL_SCRIPT_ARRAYS = 12,    /* Inputs and outputs. */
