@@ -2,6 +2,12 @@
 #include "cuda/await.h"
 #include "cuda/run.h"
 
+enum {
+    /* For each multiprocessor. With more, their polling can crowd out the posts that they await. */
+    MOST_BLOCKS = 4,
+    BLOCKS_FOR_A_TILE_OF_LEAD = 16
+};
+
 /* Gives each output a place in shared memory for a tile's picks. */
 static void describe_outputs(const kl_program *program, const kl_selection *selection,
                              kl_launch *launch)
@@ -37,7 +43,7 @@ kernlet_status kl_cuda_select(kl_cuda_code *code, const kl_visit *visit, const k
         return KL_FAIL(error, KERNLET_ERROR_LIMIT,
                        "there are too many elements for one GPU launch");
     describe_outputs(job->program, selection, &launch);
-    KL_TRY(kl_launch_resident(&launch, visit->site->tuning->reduce_blocks, &resident, error));
+    KL_TRY(kl_launch_resident(&launch, MOST_BLOCKS, &resident, error));
     KL_TRY(kl_lease_begin(visit, true, &lease, error));
 
     const kl_grid grid = {kl_min(launch.route.walk.tiles, kl_min(resident, KL_MAX_POSTERS)), 1};
@@ -45,7 +51,7 @@ kernlet_status kl_cuda_select(kl_cuda_code *code, const kl_visit *visit, const k
     kl_picking *picking = &launch.mission.picking;
     *picking = (kl_picking){.posts = &lease->pinboard->posts,
                             .capacity = selection->capacity,
-                            .lead = (unsigned)kl_divide_up(grid.x, 8)};
+                            .lead = (unsigned)kl_divide_up(grid.x, BLOCKS_FOR_A_TILE_OF_LEAD)};
     kernlet_status status = KERNLET_OK;
     for (int32_t left = kl_launch_passes(&launch); left > 0 && status == KERNLET_OK; left--) {
         launch.script.chosen = (unsigned char)(left - 1);

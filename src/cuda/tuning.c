@@ -34,7 +34,7 @@ static const variant_tuning variant_tunings[KL_FAMILY_COUNT][KL_VARIANT_COUNT] =
     },
     [KL_FAMILY_SELECT] = {
         [KL_VARIANT_FLAT]    = {256, 4, 96, 8},
-        [KL_VARIANT_ROWS]    = {256, 2, 64, 4},
+        [KL_VARIANT_ROWS]    = {256, 4, 64, 4},
         [KL_VARIANT_GENERAL] = {256, 1, 32, 4},
     },
 };

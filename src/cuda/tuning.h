@@ -50,7 +50,7 @@ static inline int64_t kl_tile_of(const kl_geometry *geometry)
 typedef struct kl_tuning {
     int32_t arch;
     int32_t search_blocks; /* For each multiprocessor, if as many fit. */
-    int32_t reduce_blocks; /* The same for a reduction or a selection. */
+    int32_t reduce_blocks; /* The same for a reduction. */
     int32_t mailed_tiles;  /* A search of up to so many needs no atomics: each block mails. */
     int32_t scouted_turns; /* In a search of this many turns, most blocks first hold back */
     int32_t patience;      /* for this many cycles, in case the first tiles hold a hit. */
