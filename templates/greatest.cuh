@@ -4,7 +4,7 @@ template <typename T>
 struct kl_leader {
     enum { OUTPUTS = 1, IS_FLOAT = (T)0.5 != 0, IS_SIGNED = (T)-1 < 0, NONE = -1 };
     struct Total {
-        T value;
+        decltype(T() + 0) value; /* A byte and its padding send NVRTC 13.0 into an endless loop. */
         long long position;
     };
     Total best = {least(), NONE};

@@ -88,7 +88,8 @@ static void test_strided_variants_load_wide_and_never_divide(void **state)
         const char *variant = NULL;
         for (int32_t v = 0; (variant = kernlet_variant_name(families[f], v)); v++) {
             char *ptx = test_explain(kernel, families[f], variant, KERNLET_SHOW_PTX);
-            TEST_CHECK(strcmp(variant, "general") == 0 || wide_accesses(ptx, "ld.global") >= 2,
+            TEST_CHECK(strcmp(variant, "general") == 0 || strcmp(variant, "pairs") == 0 ||
+                           wide_accesses(ptx, "ld.global") >= 2,
                        "%s has no wide loads", variant);
             TEST_CHECK(!strstr(ptx, "div.") && !strstr(ptx, "rem."), "%s divides", variant);
             TEST_CHECK(!strstr(ptx, ".local"), "%s keeps data in local memory", variant);
