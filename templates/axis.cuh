@@ -1,12 +1,5 @@
 /* A reduction along an axis. A thread has a reducer for each line of its bundle. */
 
-/* Whether this step is the last of those that give a reducer about 32 elements. */
-KL_DEVICE bool kl_is_due(unsigned step)
-{
-    enum { STEPS = (32 * KL_LINES + KL_STEP_BITS - 1) / KL_STEP_BITS };
-    return step % STEPS == STEPS - 1;
-}
-
 template <typename Reducer>
 KL_DEVICE void kl_write_bundle(const kl_work &work, const kl_tally &tally, const kl_bundle &bundle,
                                kl_totals<Reducer, KL_LINES> &totals)
@@ -39,8 +32,7 @@ KL_DEVICE void kl_reduce_lines(kl_work work, const kl_tally &tally)
         const kl_bundle bundle = kl_bundle_of(axis, team, group);
         Reducer reducers[KL_LINES];
         kl_inputs inputs;
-        unsigned step = 0;
-        kl_each_step(work, team, bundle, inputs, [&](const kl_share &share) {
+        const auto visit = [&](const kl_share &share) {
             const kl_mask real =
                 kl_first_bits(share.length) & kl_first_bits(KL_STEP_BITS / KL_LINES);
             /* A line that is not real is never written, so its elements need no test. */
@@ -53,9 +45,12 @@ KL_DEVICE void kl_reduce_lines(kl_work work, const kl_tally &tally)
             });
 #pragma unroll
             for (Reducer &reducer : reducers)
-                reducer.settle(tally,
-                               kl_step_end<kl_share>{share, real, axis.length, kl_is_due(step)});
-            step++;
+                reducer.settle(tally, kl_step_end<kl_share>{share, real, axis.length});
+        };
+        kl_each_step(work, team, bundle, inputs, visit, [&] {
+#pragma unroll
+            for (Reducer &reducer : reducers)
+                reducer.flush();
         });
 
         kl_totals<Reducer, KL_LINES> totals;

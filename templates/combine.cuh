@@ -4,6 +4,7 @@
  *
  *     take(bit, is_real, results)            an element of a step, in rising order
  *     settle(tally, step)                    the end of a step
+ *     flush()                                after every few dozen elements
  *     total()                                all that it has seen, as plain data
  *     merge(total, other)                    static: adds one total to another
  *     write(total, work, tally, addresses)   static: the answer, for each of its OUTPUTS
@@ -16,7 +17,6 @@ struct kl_step_end {
     const Share &share;
     kl_mask real; /* The bits that this reducer took, and that are elements. */
     long long count;
-    bool is_due; /* A few dozen elements have been taken since this was last true. */
 };
 
 template <typename Reducer, int LINES>

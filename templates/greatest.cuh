@@ -18,6 +18,7 @@ struct kl_leader {
     }
     KL_DEVICE bool beats(T value, T other) { return !(value <= other) & (other == other); }
 
+    KL_METHOD void flush() {}
     KL_METHOD Total total() { return best; }
     KL_DEVICE void merge(Total &total, const Total &other)
     {

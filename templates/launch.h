@@ -44,7 +44,6 @@ typedef struct kl_array {
     unsigned char format;  /* Of a reduction's output: fraction bits, or a KL_FORMAT_*. */
 } kl_array;
 
-enum { KL_HELD = 0xffff }; /* The stage of an input that the pairs variant keeps in registers. */
 enum { KL_FORMAT_F16 = 128, KL_FORMAT_BF16 };
 
 /* How a chunk that lies within one row is read. */
@@ -80,8 +79,8 @@ typedef struct kl_axis {
     long long bundles;
     long long row;             /* Lines in the innermost of the other dimensions, */
     kl_period row_bundles;     /* and the bundles that they make. */
-    unsigned stretch;          /* Of the axis, that the pairs variant stages at a time, */
-    unsigned record_bytes;     /* and what it stages for one step. */
+    unsigned long long staged; /* A bit for each input that the pairs variant stages, */
+    unsigned stretch;          /* and how much of the axis at a time. */
     unsigned char pace_bits;   /* A thread's chunks lie 2^this apart on the axis. */
     unsigned char lane_bits;   /* The low bits of a thread's number, which count along a chunk. */
     unsigned char spread_bits; /* The elements of a chunk lie 2^this apart. */

@@ -14,6 +14,7 @@ struct kl_counter {
     {
         count += (unsigned)__popcll(passed.drain() & step.real);
     }
+    KL_METHOD void flush() {}
     KL_METHOD kl_bits total() { return count; }
     KL_DEVICE void merge(kl_bits &total, kl_bits other) { total += other; }
     KL_DEVICE void write(kl_bits total, const kl_work &, const kl_tally &,
@@ -40,6 +41,7 @@ struct kl_finder {
             merge(rank, kl_rank(question, step.count,
                                 kl_position_of(step.share, kl_best_bit(question, hits))));
     }
+    KL_METHOD void flush() {}
     KL_METHOD kl_bits total() { return rank; }
     KL_DEVICE void merge(kl_bits &total, kl_bits other) { total = max(total, other); }
     KL_DEVICE void write(kl_bits total, const kl_work &work, const kl_tally &tally,

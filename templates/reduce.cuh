@@ -16,7 +16,8 @@ KL_DEVICE void kl_reduce_all(kl_work work, const kl_tally &tally)
                 __syncwarp();
             reducer.take(bit, kl_has_bit(real, bit), results);
         });
-        reducer.settle(tally, kl_step_end<kl_share>{share, real, walk.count, true});
+        reducer.settle(tally, kl_step_end<kl_share>{share, real, walk.count});
+        reducer.flush();
         if (KL_IS_TILED)
             __syncthreads();
     }

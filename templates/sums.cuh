@@ -105,13 +105,13 @@ struct kl_sums {
 
     KL_METHOD void take(int, bool is_real, const kl_results &results) { KL_SUMS(KL_ADD) }
     template <typename Step>
-    KL_METHOD void settle(const kl_tally &, const Step &step)
+    KL_METHOD void settle(const kl_tally &, const Step &)
     {
-        if (step.is_due) {
-            KL_SUMS(KL_FLUSH)
-        }
     }
-    KL_METHOD Total total() { return {KL_SUMS(KL_TOTAL)}; }
+    KL_METHOD void flush(){KL_SUMS(KL_FLUSH)} KL_METHOD Total total()
+    {
+        return {KL_SUMS(KL_TOTAL)};
+    }
     KL_DEVICE void merge(Total &total, const Total &other){KL_SUMS(KL_MERGE)} KL_DEVICE
         void write(const Total &total, const kl_work &work, const kl_tally &,
                    const long long *addresses)

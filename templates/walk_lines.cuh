@@ -18,10 +18,13 @@ KL_DEVICE long long kl_position_of(const kl_share &share, unsigned bit)
     return share.index + ((chunk << share.pace_bits) + (element << share.spread_bits));
 }
 
-/* Calls visit(share) for each step. The blocks that share blockIdx.x take steps in turn. */
-template <typename Inputs, typename Visit>
+/*
+ * Calls visit(share) for each step, and flush() after every few. The blocks that share blockIdx.x
+ * take steps in turn.
+ */
+template <typename Inputs, typename Visit, typename Flush>
 KL_DEVICE void kl_each_step(const kl_work &work, const kl_team &team, const kl_bundle &bundle,
-                            Inputs &, Visit visit)
+                            Inputs &, Visit visit, Flush flush)
 {
     const kl_axis &axis = work.walk.axis;
     const int pace_bits = axis.pace_bits;
@@ -31,12 +34,14 @@ KL_DEVICE void kl_each_step(const kl_work &work, const kl_team &team, const kl_b
     if (bundle.lines <= 0)
         return;
 #pragma unroll 1
-    for (; share.index < axis.length; share.index += gridDim.y * reach) {
+    for (unsigned step = 0; share.index < axis.length; step++, share.index += gridDim.y * reach) {
         const unsigned left = min((kl_bits)(axis.length - share.index), (kl_bits)reach);
         share.length = KL_IS_ALONG ? (left >> pace_bits) * KL_WIDTH +
                                          kl_chunk_length(axis, left & (pace - 1), KL_WIDTH)
                                    : (left + pace - 1) >> pace_bits;
         visit(share);
+        if (step % KL_FLUSH_STEPS == KL_FLUSH_STEPS - 1)
+            flush();
     }
 }
 

@@ -8,8 +8,17 @@
 typedef struct kl_share {
     long long index;    /* On the axis, of the first element. The others are adjacent. */
     int length;         /* So many of them lie within the axis. */
-    const char *record; /* Has these elements of each staged input, at its `stage`. */
+    const char *record; /* Has a slot for these elements of each input. */
 } kl_share;
+
+#define KL_ADD_SLOT(n, type, kind) +(n < input ? (sizeof(type) * KL_STEP_BITS + 15) / 16 * 16 : 0)
+KL_DEVICE constexpr unsigned kl_slot_of(int input) { return 0 KL_INPUTS(KL_ADD_SLOT); }
+enum { KL_RECORD_BYTES = kl_slot_of(KL_INPUT_COUNT) };
+
+KL_DEVICE bool kl_is_staged(const kl_walk &walk, int input)
+{
+    return walk.axis.staged >> input & 1;
+}
 
 KL_DEVICE long long kl_position_of(const kl_share &share, unsigned bit)
 {
@@ -32,24 +41,22 @@ KL_DEVICE void kl_hold(kl_chunks<SIZE, KIND> &chunks, const kl_work &work, int n
 #pragma unroll
     for (int bit = 0; bit < KL_STEP_BITS; bit++)
         kl_put<SIZE>(chunks.at[bit / KL_WIDTH].words, bit % KL_WIDTH, held);
-    /* As a whole word, the stage takes each step one instruction to test. */
-    asm("mov.u32 %0, %1;" : "=r"(chunks.pending) : "r"((unsigned)work.arrays.at[n].stage));
+    chunks.pending = n;
 }
 
 #define KL_HOLD(n, type, kind) kl_hold(inputs.in##n, work, n, line);
 #define KL_FETCH(n, type, kind)                                                                    \
-    const bool is_staged##n = inputs.in##n.pending != KL_HELD;                                     \
-    const kl_bits bits##n =                                                                        \
-        is_staged##n ? kl_element_of<sizeof(type), kind>(work, n, line, start + i) : 0;
+    const kl_bits bits##n = kl_is_staged(work.walk, n)                                             \
+                                ? kl_element_of<sizeof(type), kind>(work, n, line, start + i)      \
+                                : 0;
 #define KL_RECORD(n, type, kind)                                                                   \
-    if (is_staged##n)                                                                              \
-        kl_write_element<sizeof(type)>(                                                            \
-            record + inputs.in##n.pending + i % KL_STEP_BITS * sizeof(type), bits##n);
+    kl_write_element<sizeof(type)>(record + kl_slot_of(n) + i % KL_STEP_BITS * sizeof(type),       \
+                                   bits##n);
 
-/* Calls visit(share) for each step. The blocks that share blockIdx.x take stretches in turn. */
-template <typename Inputs, typename Visit>
+/* As in walk_lines.cuh, but the blocks that share blockIdx.x take whole stretches in turn. */
+template <typename Inputs, typename Visit, typename Flush>
 KL_DEVICE void kl_each_step(const kl_work &work, const kl_team &team, const kl_bundle &bundle,
-                            Inputs &inputs, Visit visit)
+                            Inputs &inputs, Visit visit, Flush flush)
 {
     const kl_axis &axis = work.walk.axis;
     const int members = 1 << (team.end_bit - team.first_bit);
@@ -63,30 +70,44 @@ KL_DEVICE void kl_each_step(const kl_work &work, const kl_team &team, const kl_b
         __syncthreads();
 #pragma unroll 1
         for (unsigned i = threadIdx.x; i < count; i += KL_THREADS) {
-            char *record = kl_shared + i / KL_STEP_BITS * axis.record_bytes;
+            char *record = kl_shared + i / KL_STEP_BITS * KL_RECORD_BYTES;
             KL_INPUTS(KL_FETCH)
             KL_INPUTS(KL_RECORD)
         }
         __syncthreads();
 
-        const char *record = kl_shared + team.member * axis.record_bytes;
+        /* Whole steps have a loop of their own, with no mask and no branch but its own. */
+        const int whole_steps = count / KL_STEP_BITS;
+        const char *record = kl_shared + team.member * KL_RECORD_BYTES;
+        int step = team.member;
+        const auto visit_step = [&](int length) {
+            visit(kl_share{start + step * KL_STEP_BITS, length, record});
+            step += members, record += members * KL_RECORD_BYTES;
+        };
 #pragma unroll 1
-        for (int i = team.member * KL_STEP_BITS; i < count; i += members * KL_STEP_BITS) {
-            visit(kl_share{start + i, min(count - i, (int)KL_STEP_BITS), record});
-            record += members * axis.record_bytes;
+        while (step < whole_steps) {
+            const int end = min(step + KL_FLUSH_STEPS * members, whole_steps);
+#pragma unroll 1
+            do
+                visit_step(KL_STEP_BITS);
+            while (step < end);
+            flush();
         }
+        if (step * KL_STEP_BITS < count)
+            visit_step(count % KL_STEP_BITS);
     }
 }
 
 template <int SIZE, kl_kind KIND>
-KL_DEVICE void kl_read_start(kl_chunks<SIZE, KIND> &chunks, const kl_walk &, const kl_array &,
+KL_DEVICE void kl_read_start(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk, const kl_array &,
                              const kl_share &share)
 {
     enum { BYTES = SIZE * KL_WIDTH };
 #pragma unroll
     for (int u = 0; u < KL_UNROLL; u++)
-        if (chunks.pending != KL_HELD)
-            kl_read_aligned<BYTES>(chunks.at[u].words, share.record + chunks.pending + u * BYTES);
+        if (kl_is_staged(walk, chunks.pending))
+            kl_read_aligned<BYTES>(chunks.at[u].words,
+                                   share.record + kl_slot_of(chunks.pending) + u * BYTES);
 }
 
 template <int SIZE, kl_kind KIND>

@@ -21,7 +21,7 @@ enum {
     FILL = 85,       /* The percentage of its waves that a launch should fill. */
     FEWEST_PAIRED = 16, /* Lines in a row, and elements in a line, that repay staging. */
     LONGEST_STRETCH = 1024,
-    STAGE_BYTES = 16 << 10
+    STAGE_BYTES = 28 << 10
 };
 
 static int32_t bits_below(int64_t value)
@@ -97,7 +97,6 @@ typedef struct division {
     const kl_plan *plan;
     const kl_geometry *geometry;
     int64_t resident;
-    kl_route *route;
     int64_t teams;
     int64_t steps;       /* Or stretches, that a block would take down the whole axis. */
     int64_t least_steps; /* That repay a block of their own. */
@@ -178,14 +177,14 @@ static void divide_pairs(division *d, kl_axis *axis)
     bundle_rows(plan, axis, kl_divide_up(axis->row, d->teams) * d->teams);
 
     const int32_t step = d->geometry->width * d->geometry->unroll;
-    for (int32_t i = 0; i < plan->view_count; i++) {
-        kl_array *array = &d->route->arrays[i];
-        const bool is_staged = array->jumps[KL_AXIS_STRIDE] != 0;
-        array->stage = is_staged ? (unsigned short)axis->record_bytes : KL_HELD;
-        const int64_t bytes = is_staged ? (int64_t)step * plan->views[i].element_size : 0;
-        axis->record_bytes += (unsigned)(kl_divide_up(bytes, VECTOR_BYTES) * VECTOR_BYTES);
+    int64_t record_bytes = 0;
+    for (int32_t i = 0; i < plan->view_count && plan->views[i].role != KL_ROLE_OUTPUT; i++) {
+        const kl_view *view = &plan->views[i];
+        axis->staged |= (uint64_t)(view->strides[plan->rank - 1] != 0) << i;
+        record_bytes +=
+            kl_divide_up((int64_t)step * view->element_size, VECTOR_BYTES) * VECTOR_BYTES;
     }
-    const int64_t records = power_of_two_below(STAGE_BYTES / kl_max(axis->record_bytes, 1));
+    const int64_t records = power_of_two_below(STAGE_BYTES / kl_max(record_bytes, 1));
     axis->stretch = (unsigned)kl_min(records * step, LONGEST_STRETCH);
     d->steps = kl_divide_up(axis->length, axis->stretch);
     d->least_steps = 1;
@@ -212,7 +211,7 @@ kl_grid kl_route_teams(const kl_plan *plan, const kl_geometry *geometry, int64_t
                        int64_t total_bytes, kl_route *route)
 {
     kl_axis *axis = &route->walk.axis;
-    division d = {plan, geometry, resident, route, .least_steps = SPLIT_STEPS};
+    division d = {plan, geometry, resident, .least_steps = SPLIT_STEPS};
     if (route->variant == KL_VARIANT_ALONG)
         divide_along(&d, axis);
     else if (route->variant == KL_VARIANT_ACROSS)
