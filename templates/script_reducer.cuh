@@ -46,6 +46,7 @@ struct kl_any_reducer {
         passed = (bit ? passed : 0) | results.passes << bit;
         value = results.source;
     }
+    KL_METHOD void flush() {} /* Each step ends with one. */
     template <typename Reducer, typename Step>
     KL_METHOD void settle_as(Reducer reducer, const kl_tally &tally, const Step &step)
     {
@@ -53,6 +54,7 @@ struct kl_any_reducer {
             reducer.take(bit, kl_has_bit(step.real, bit), results);
         });
         reducer.settle(tally, step);
+        reducer.flush();
         state.put(reducer);
     }
     template <typename Step>
