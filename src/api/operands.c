@@ -1,6 +1,7 @@
 #include "api/operands.h"
 
 #include "base/error.h"
+#include "cuda/pointer.h"
 
 kernlet_status kl_check_arg_count(const kl_signature *signature, const kernlet_arg *args,
                                   int32_t arg_count, kernlet_error *error)
@@ -35,6 +36,7 @@ kernlet_status kl_read_scalar(const kl_parameter *parameter, const kernlet_arg *
     if (kernlet_type_size(type) == 0)
         return KL_FAIL(error, KERNLET_ERROR_ARGUMENT,
                        "the operand for '%s' must state the type of its value", parameter->name);
+    KL_TRY(kl_require_on_host(parameter->name, arg->data, error));
     return kl_scalar_read(parameter, type, arg->data, out_scalar, error);
 }
 

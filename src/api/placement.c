@@ -90,6 +90,8 @@ kernlet_status kl_place(const kl_task *task, kl_placement *where, kernlet_error 
         const kl_span answer = kl_answer_span(task->call);
         KL_TRY(place(where, answer.low, answer, error));
         where->answers_on_device = true;
+    } else if (kl_has_answer(task)) {
+        KL_TRY(kl_require_on_host("answer", task->call->answer, error));
     }
     return check_sides(task->context, where, error);
 }

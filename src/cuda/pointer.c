@@ -62,6 +62,21 @@ kernlet_status kl_locate_memory(const char *name, intptr_t address, intptr_t low
     return KERNLET_OK;
 }
 
+kernlet_status kl_require_on_host(const char *name, const void *pointer, kernlet_error *error)
+{
+    /* Nearly always it is a caller's local, which spares a question to the driver. */
+    enum { CALLERS_STACK = 256 << 10 };
+    const intptr_t address = (intptr_t)pointer;
+    if ((uintptr_t)address - (uintptr_t)__builtin_frame_address(0) < CALLERS_STACK)
+        return KERNLET_OK;
+    kl_location location;
+    KL_TRY(kl_locate_memory(name, address, address, address + 1, &location, error));
+    if (location.kind == KL_MEMORY_DEVICE && is_unreadable(address))
+        return KL_FAIL(error, KERNLET_ERROR_ARGUMENT,
+                       "'%s' is in GPU memory, where the host cannot reach it", name);
+    return KERNLET_OK;
+}
+
 unsigned long long kl_allocation_id(cu_address address)
 {
     unsigned long long id = 0;

@@ -21,6 +21,9 @@ typedef struct kl_location {
 kernlet_status kl_locate_memory(const char *name, intptr_t address, intptr_t low, intptr_t high,
                                 kl_location *location, kernlet_error *error);
 
+/* Refuses GPU memory that the host would crash on. */
+kernlet_status kl_require_on_host(const char *name, const void *pointer, kernlet_error *error);
+
 /* Tells one allocation from a later one at the same address. 0 if there is none. */
 unsigned long long kl_allocation_id(cu_address address);
 
