@@ -86,6 +86,8 @@ struct kl_packed_step {
     KL_METHOD unsigned action() const { return words[0] & 0xffff; }
     KL_METHOD unsigned operand(int n) const { return byte(2 + n); }
     KL_METHOD unsigned result() const { return byte(5); }
+    KL_METHOD bool fetches() const { return words[0] < 0xffff0000; }
+    KL_METHOD bool is_test() const { return words[1] > 0xffffff; }
     KL_METHOD unsigned input() const { return byte(6); }
 };
 
@@ -253,6 +255,7 @@ KL_DEVICE kl_mask kl_interpret(const kl_work &work, kl_feed feed)
     const kl_script &script = work.uniforms;
     const kl_cells cells = script;
     kl_registers a = {}, b = {};
+    kl_mask passed = kl_first_bits(KL_CELL_WORDS);
     kl_packed_step following = script.steps[0];
 #pragma unroll 1
     for (int next = 1; next <= script.step_count; next++) {
@@ -265,10 +268,12 @@ KL_DEVICE kl_mask kl_interpret(const kl_work &work, kl_feed feed)
             memset(b, 0, sizeof b);
             continue;
         }
-        if (step.operand(0) != KL_NO_CELL)
-            kl_fetch(a, cells[step.operand(0)]);
-        if (step.operand(1) != KL_NO_CELL)
-            kl_fetch(b, cells[step.operand(1)]);
+        if (step.fetches()) {
+            if (step.operand(0) != KL_NO_CELL)
+                kl_fetch(a, cells[step.operand(0)]);
+            if (step.operand(1) != KL_NO_CELL)
+                kl_fetch(b, cells[step.operand(1)]);
+        }
         const unsigned word = script.constants[step.operand(2)];
         const auto constant = [&](int) { return word; };
         const auto in_b = [&](int i) { return b[i]; };
@@ -288,8 +293,8 @@ KL_DEVICE kl_mask kl_interpret(const kl_work &work, kl_feed feed)
         }
         if (step.result() != KL_NO_CELL)
             kl_save(a, cells.writable(step.result()));
+        if (step.is_test())
+            passed &= kl_mask_of(a);
     }
-    if (script.test != KL_NO_CELL)
-        kl_fetch(a, cells[script.test]);
-    return script.has_test ? kl_mask_of(a) : kl_first_bits(KL_CELL_WORDS);
+    return passed;
 }

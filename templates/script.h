@@ -81,6 +81,7 @@ typedef struct kl_script_step {
     unsigned char operands[3]; /* A quick step's third is a constant's number, or a load's home. */
     unsigned char result;
     unsigned char input; /* Of a load. */
+    unsigned char is_test; /* Only the elements for which `a` is then true can pass. */
 } __attribute__((aligned(8))) kl_script_step;
 
 typedef struct kl_script {
@@ -89,8 +90,6 @@ typedef struct kl_script {
     unsigned short dense_arrays; /* A bit for each whose chunks are adjacent and aligned. */
     unsigned short wide_values;  /* A bit for each of 64 bits. */
     unsigned short signed_inputs;
-    unsigned char has_test;
-    unsigned char test;  /* Its cell, or KL_NO_CELL if the last step leaves it in `a`. */
     unsigned char entry; /* A kl_entry_point. */
     unsigned char input_count;
     unsigned char value_count;

@@ -22,6 +22,7 @@ typedef struct value {
     unsigned char input;
     unsigned char cell;
     bool is_wide;
+    bool is_test;
 } value;
 
 typedef struct translation {
@@ -168,6 +169,24 @@ static int32_t widen(translation *t, kernlet_type type, int32_t narrow)
                    (int32_t[3]){narrow});
 }
 
+/* Makes tests of the terms of a conjunction, which then needs no step and keeps none of them. */
+static void require(translation *t, int32_t index)
+{
+    value *v = &t->values[index];
+    if (v->action == KL_QUICK_and_i32 && v->uses == 0 && !v->is_test) {
+        v->action = KL_NOTHING;
+        for (int i = 0; i < 2; i++) {
+            t->values[v->operands[i]].uses--;
+            require(t, v->operands[i]);
+        }
+        return;
+    }
+    /* Only a quick step has its result in `a`. */
+    if (v->action == KL_NOTHING || v->action >= KL_SLOW)
+        index = add_row(t, KL_OP_or_bool, (int32_t[3]){index, index});
+    t->values[index].is_test = true;
+}
+
 /* ---- From values to steps ---------------------------------------------------------------------
  */
 
@@ -189,15 +208,16 @@ static void use(translation *t, value *v)
         t->busy_cells &= ~cells_of(v);
 }
 
-/* Whether its one use is by the very next step, which can find it in `a`. */
+/* Whether it has no use, or only one by the very next step, which can find it in `a`. */
 static bool is_fleeting(const translation *t, int32_t index)
 {
-    const value *next = &t->values[index + 1];
-    while (is_constant(next))
-        next++;
-    return t->values[index].uses == 1 && next->action < KL_SLOW &&
-           ((next->arity > 0 && next->operands[0] == index) ||
-            (next->swapped && next->operands[1] == index));
+    if (t->values[index].uses != 1)
+        return t->values[index].uses == 0;
+    for (const value *next = &t->values[index + 1]; next < t->values + t->count; next++)
+        if (next->action != KL_NOTHING)
+            return next->action < KL_SLOW && ((next->arity > 0 && next->operands[0] == index) ||
+                                              (next->swapped && next->operands[1] == index));
+    return false;
 }
 
 /* Turns the operands of a quick step round if that saves a fetch, and fetches only what is new. */
@@ -231,7 +251,7 @@ static void add_step(translation *t, int32_t index)
     value *v = &t->values[index];
     kl_script_step *step = &t->script->steps[t->script->step_count++];
     *step = (kl_script_step){
-        .action = (unsigned short)v->action, .result = KL_NO_CELL, .input = v->input};
+        .action = (unsigned short)v->action, .result = KL_NO_CELL, .input = v->input, .is_test = v->is_test};
     for (int i = 0; i < v->arity; i++) {
         step->operands[i] = t->values[v->operands[i]].cell;
         use(t, &t->values[v->operands[i]]);
@@ -288,13 +308,10 @@ bool kl_script_write(const kl_program *program, kl_family family, const uint64_t
             kept[i] = widen(&t, program->instructions[instruction].type, kept[i]);
         t.values[kept[i]].uses++;
     }
-    script->has_test = program->result_count > value_count;
-    const int32_t test = script->has_test ? values[program->results[value_count].instruction] : 0;
-    /* The end takes the test as a step would. */
-    add_value(&t, (value){.arity = script->has_test, .operands = {test}, .cell = KL_NO_CELL});
+    if (program->result_count > value_count && !t.overflows)
+        require(&t, values[program->results[value_count].instruction]);
 
     add_steps(&t);
-    script->test = script->has_test && test != t.in_a ? t.values[test].cell : KL_NO_CELL;
     for (int32_t i = 0; i < value_count; i++) {
         script->homes[program->input_count + i] = t.values[kept[i]].cell;
         script->wide_values |= (unsigned short)(t.values[kept[i]].is_wide << i);
