@@ -2,27 +2,31 @@
 
 typedef unsigned kl_registers[KL_CELL_WORDS];
 
+/* Not `kl_shared` plus an offset, for which each step would ask the hardware where that is. */
+KL_DEVICE char *kl_shared_at(unsigned address) { return (char *)__cvta_shared_to_generic(address); }
+
 /*
- * Offsets in shared memory, from which a thread counts its own cells and the constants'. No pointer
- * is carried round a loop here: NVRTC 13.0 can take for ever to settle which memory it points to.
+ * Addresses in shared memory, from which a thread counts its own cells and the constants'. No loop
+ * advances a pointer to them: NVRTC 13.0 can take for ever to settle which memory it points to.
  */
 struct kl_cells {
     unsigned own, constants;
 
     KL_METHOD kl_cells(const kl_script &script)
     {
-        own = script.constant_count * KL_CELL_BYTES + threadIdx.x * script.thread_bytes;
-        constants = -KL_FIRST_CONSTANT * KL_CELL_BYTES;
+        const unsigned start = __cvta_generic_to_shared(kl_shared);
+        own = start + script.constant_count * KL_CELL_BYTES + threadIdx.x * script.thread_bytes;
+        constants = start - KL_FIRST_CONSTANT * KL_CELL_BYTES;
     }
-    KL_METHOD char *writable(unsigned cell) const
-    {
-        return kl_shared + (own + cell * KL_CELL_BYTES);
-    }
-    KL_METHOD unsigned offset_of(unsigned cell) const
+    KL_METHOD unsigned address_of(unsigned cell) const
     {
         return (cell < KL_FIRST_CONSTANT ? own : constants) + cell * KL_CELL_BYTES;
     }
-    KL_METHOD const char *operator[](unsigned cell) const { return kl_shared + offset_of(cell); }
+    KL_METHOD const char *operator[](unsigned cell) const { return kl_shared_at(address_of(cell)); }
+    KL_METHOD char *writable(unsigned cell) const
+    {
+        return kl_shared_at(own + cell * KL_CELL_BYTES);
+    }
 };
 
 KL_DEVICE void kl_fetch(kl_registers &words, const char *cell)
@@ -260,12 +264,12 @@ KL_DEVICE kl_mask kl_interpret(const kl_work &work, kl_feed feed)
 #pragma unroll 1
     for (int next = 1; next <= script.step_count; next++) {
         const kl_packed_step step = following;
-        following = script.steps[next];
         if (step.action() >= KL_SLOW) {
             kl_slow_steps[step.action() - KL_SLOW](step, cells);
             /* So that they need not survive the call. */
             memset(a, 0, sizeof a);
             memset(b, 0, sizeof b);
+            following = script.steps[next];
             continue;
         }
         if (step.fetches()) {
@@ -274,6 +278,7 @@ KL_DEVICE kl_mask kl_interpret(const kl_work &work, kl_feed feed)
             if (step.operand(1) != KL_NO_CELL)
                 kl_fetch(b, cells[step.operand(1)]);
         }
+        following = script.steps[next];
         const unsigned word = script.constants[step.operand(2)];
         const auto constant = [&](int) { return word; };
         const auto in_b = [&](int i) { return b[i]; };

@@ -80,7 +80,7 @@ typedef struct kl_script_step {
     unsigned short action;
     unsigned char operands[3]; /* A quick step's third is a constant's number, or a load's home. */
     unsigned char result;
-    unsigned char input; /* Of a load. */
+    unsigned char input;   /* Of a load. */
     unsigned char is_test; /* Only the elements for which `a` is then true can pass. */
 } __attribute__((aligned(8))) kl_script_step;
 

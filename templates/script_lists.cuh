@@ -9,7 +9,7 @@ struct kl_value {
     kl_value() = default;
     KL_METHOD kl_value(const kl_script &script, int n)
     {
-        low = kl_cells(script).offset_of(script.homes[script.input_count + n]);
+        low = kl_cells(script).address_of(script.homes[script.input_count + n]);
         high = low + (script.wide_values >> n & 1) * KL_CELL_BYTES;
     }
 };
@@ -32,8 +32,8 @@ template <typename Take>
 KL_DEVICE void kl_each_result(kl_value value, kl_mask passed, Take take)
 {
     kl_registers low, high;
-    kl_fetch(low, kl_shared + value.low);
-    kl_fetch(high, kl_shared + value.high);
+    kl_fetch(low, kl_shared_at(value.low));
+    kl_fetch(high, kl_shared_at(value.high));
 #pragma unroll
     for (int bit = 0; bit < KL_CELL_WORDS; bit++)
         take(bit, kl_results{{low[bit] | (kl_bits)high[bit] << 32}, passed >> bit & 1, value});

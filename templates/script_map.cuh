@@ -3,8 +3,8 @@
 KL_DEVICE void kl_fetch_chunk(kl_bits (&elements)[KL_WIDTH], kl_value value, int u)
 {
     unsigned low[KL_WIDTH], high[KL_WIDTH];
-    kl_read_aligned<sizeof low>(low, kl_shared + value.low + u * sizeof low);
-    kl_read_aligned<sizeof high>(high, kl_shared + value.high + u * sizeof high);
+    kl_read_aligned<sizeof low>(low, kl_shared_at(value.low) + u * sizeof low);
+    kl_read_aligned<sizeof high>(high, kl_shared_at(value.high) + u * sizeof high);
 #pragma unroll
     for (int j = 0; j < KL_WIDTH; j++)
         elements[j] = low[j] | (kl_bits)high[j] << 32;

@@ -250,8 +250,10 @@ static void add_step(translation *t, int32_t index)
 {
     value *v = &t->values[index];
     kl_script_step *step = &t->script->steps[t->script->step_count++];
-    *step = (kl_script_step){
-        .action = (unsigned short)v->action, .result = KL_NO_CELL, .input = v->input, .is_test = v->is_test};
+    *step = (kl_script_step){.action = (unsigned short)v->action,
+                             .result = KL_NO_CELL,
+                             .input = v->input,
+                             .is_test = v->is_test};
     for (int i = 0; i < v->arity; i++) {
         step->operands[i] = t->values[v->operands[i]].cell;
         use(t, &t->values[v->operands[i]]);
