@@ -8,6 +8,19 @@ typedef unsigned long long kl_bits;
 
 extern __shared__ __align__(16) char kl_shared[];
 
+#if __CUDACC_VER_MAJOR__ == 12 /* NVRTC 12.1, for one, declares __dp4a() and never defines it. */
+#define __dp4a kl_dp4a
+template <typename T>
+KL_DEVICE T kl_dp4a(T a, T b, T sum)
+{
+    if ((T)-1 < 0)
+        asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    else
+        asm("dp4a.u32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    return sum;
+}
+#endif
+
 /* Element j is at byte j * SIZE of the words. */
 template <int SIZE>
 using kl_chunk = kl_window<SIZE * KL_WIDTH>;
