@@ -110,7 +110,7 @@ typedef struct kl_scratch {
 
 enum { KL_COUNTERS = 4096, KL_MAX_MAIL = 512 };
 
-enum { KL_POSTS = 1 << 15, KL_POST_GROUP = 32, KL_MAX_POSTERS = KL_POSTS / 16 };
+enum { KL_POSTS = 1 << 15, KL_POST_GROUP = 32, KL_MAX_POSTERS = KL_POSTS / 32 };
 
 /* What the blocks of a selection tell each other. The ring and `first` outlast a launch. */
 typedef struct kl_posts {

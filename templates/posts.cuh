@@ -7,7 +7,7 @@
  * The posts form a ring that runs on from launch to launch, and is never cleared. Each has its lap
  * in its high bits, so a sum shows there whether all of its posts have come. While tiles are left,
  * a block claims and reads only when it owes a post. Until it pays, no other can claim more than
- * three tiles. So the posts in use span at most nine for each block, and none is overwritten early.
+ * three tiles. So the posts in use span at most twelve for each block, well short of a lap.
  */
 
 enum { KL_PICK_BITS = 20, KL_MILESTONE_TILES = KL_POSTS / 2 };

@@ -122,13 +122,15 @@ KL_KERNEL kernlet_select(KL_WORK, KL_ARGUMENT(kl_picking) picking)
 
         kl_slots slots;
         kl_count_in_warp(slots, picked, of_warps);
-        if (threadIdx.x < 32)
-            kl_settle(ledger, picking, tiles);
         __syncthreads();
         const unsigned picks = kl_count_in_tile(slots, of_warps);
         /* The last tile fills up its group. */
         if (tile < tiles && threadIdx.x <= (tile == tiles - 1 ? ~tile % KL_POST_GROUP : 0))
             kl_post(posts, ledger.first_post + tile + threadIdx.x, threadIdx.x == 0 ? picks : 0);
+        /* Only after posting, or one late post would make the next late, and so on. */
+        if (threadIdx.x < 32)
+            kl_settle(ledger, picking, tiles);
+        __syncthreads();
         if (threadIdx.x == 0)
             ledger.held = tile, ledger.packed = picks;
 

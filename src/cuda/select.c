@@ -3,8 +3,7 @@
 #include "cuda/run.h"
 
 enum {
-    /* For each multiprocessor. With more, their polling can crowd out the posts that they await. */
-    MOST_BLOCKS = 4,
+    MOST_BLOCKS = 4, /* For each multiprocessor. With more, they wait longer for each other. */
     BLOCKS_FOR_A_TILE_OF_LEAD = 16
 };
 
