@@ -37,9 +37,6 @@ KL_DEVICE void kl_reduce_lines(kl_work work, const kl_tally &tally)
                 kl_first_bits(share.length) & kl_first_bits(KL_STEP_BITS / KL_LINES);
             /* A line that is not real is never written, so its elements need no test. */
             kl_compute(work, share, inputs, [&](int bit, const kl_results &results) {
-                /* Keeps the loads ahead of the arithmetic. A warp of pairs never diverges. */
-                if (KL_IS_PAIRS && bit == 0)
-                    __syncwarp();
                 const int in_line = bit / KL_LINES;
                 reducers[bit % KL_LINES].take(in_line, kl_has_bit(real, in_line), results);
             });

@@ -3,7 +3,6 @@
  * bundles, one for each of its teams. The splicer has defined KL_IS_ALONG and KL_IS_ACROSS.
  */
 
-enum { KL_IS_PAIRS = !KL_IS_ALONG && !KL_IS_ACROSS };
 enum { KL_LINES = KL_IS_ACROSS ? KL_WIDTH : 1, KL_STEP_BITS = KL_UNROLL * KL_WIDTH };
 /* So many steps give a reducer about 32 elements. */
 enum { KL_FLUSH_STEPS = (32 * KL_LINES + KL_STEP_BITS - 1) / KL_STEP_BITS };
