@@ -397,8 +397,9 @@ static void test_memory_that_the_gpu_cannot_use_is_refused(void **state)
             &(refusal){"a device answer on the host", KERNLET_ERROR_ARGUMENT, {"answer", "host"}});
         call.answer_place = KERNLET_ANSWER_HOST;
         call.answer = (int64_t *)(((uintptr_t)data + 7) & ~(uintptr_t)7);
-        check_call(
-            &good, &call,
+        kernlet_error error = {0};
+        check_error(
+            kernlet_run(good.kernel, &call, &error), &error,
             &(refusal){"a host answer on the GPU", KERNLET_ERROR_ARGUMENT, {"answer", "GPU"}});
         TEST_CHECK(!host[0] && !host[1] && !host[2] && !host[3], "the host output was written");
         tear_down(&good);

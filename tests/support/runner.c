@@ -100,6 +100,9 @@ void test_in_parallel(int64_t count, void (*work)(const void *user, int64_t inde
     shared_work shared = {work, user, count, 0};
     pthread_t threads[MOST_THREADS];
     int64_t thread_count = kl_min(kl_max(sysconf(_SC_NPROCESSORS_ONLN), 1), MOST_THREADS);
+    /* compute-sanitizer's racecheck loses track of launches from several threads, and hangs. */
+    if (test_is_quick())
+        thread_count = 1;
 
     for (int64_t i = 0; i < thread_count; i++)
         assert_int_equal(pthread_create(&threads[i], NULL, take_work, &shared), 0);
