@@ -103,7 +103,7 @@ typedef struct kl_walk {
 typedef struct kl_scratch {
     unsigned long long needless;  /* Turns at the end of a search. */
     unsigned long long apart[15]; /* Keeps the polled word off the counters' cache line. */
-    unsigned long long turns;     /* That a search has handed out, beyond the scouts' first. */
+    unsigned long long turns;     /* Tiles that have been handed out, beyond the first ones. */
     unsigned long long best;
     unsigned finished;
 } kl_scratch;
@@ -164,6 +164,7 @@ typedef struct kl_tally {
     kl_pinboard *pinboard;
     kl_question question;
     unsigned char reducer; /* Its place in KL_REDUCERS. */
+    unsigned char claims_tiles;
     unsigned char gives_position;
     unsigned char is_reversed;
 } kl_tally;

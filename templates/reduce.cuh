@@ -1,12 +1,19 @@
-/* A reduction over everything. The blocks, which lie along y, take tiles in turn. */
+/*
+ * A reduction over everything. The blocks, which lie along y, take tiles in turn; or, where the
+ * order cannot change the answer, claim them as they go, so that none is left behind at the end.
+ */
 
 template <typename Reducer>
 KL_DEVICE void kl_reduce_all(kl_work work, const kl_tally &tally)
 {
     const kl_walk &walk = work.walk;
     Reducer reducer;
+    __shared__ long long claims[2];
 #pragma unroll 1
-    for (long long tile = blockIdx.y; tile < walk.tiles; tile += gridDim.y) {
+    for (long long tile = blockIdx.y, turn = 0; tile < walk.tiles; turn ^= 1) {
+        kl_bits claim = 0;
+        if (tally.claims_tiles && threadIdx.x == 0)
+            claim = atomicAdd(&tally.receipt.scratch->turns, 1ull);
         const kl_share share = kl_share_of(walk, tile);
         const kl_mask real = kl_real_elements(walk, share);
         kl_inputs inputs;
@@ -18,8 +25,11 @@ KL_DEVICE void kl_reduce_all(kl_work work, const kl_tally &tally)
         });
         reducer.settle(tally, kl_step_end<kl_share>{share, real, walk.count});
         reducer.flush();
-        if (KL_IS_TILED)
+        if (threadIdx.x == 0)
+            claims[turn] = claim;
+        if (KL_IS_TILED || tally.claims_tiles)
             __syncthreads();
+        tile = gridDim.y + (tally.claims_tiles ? claims[turn] : tile);
     }
 
     kl_totals<Reducer, 1> totals = {reducer.total()};
@@ -31,8 +41,10 @@ KL_DEVICE void kl_reduce_all(kl_work work, const kl_tally &tally)
     for (int n = 0; n < Reducer::OUTPUTS; n++)
         addresses[n] = kl_output(work, n).origin;
     Reducer::write(totals.of[0], work, tally, addresses);
-    if (tally.receipt.scratch)
+    if (tally.receipt.scratch) {
+        tally.receipt.scratch->turns = 0;
         kl_send_ticket(tally.receipt);
+    }
 }
 
 #define KL_REDUCE_ALL(number, ...)                                                                 \

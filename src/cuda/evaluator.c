@@ -1,7 +1,6 @@
 #include "cuda/evaluator.h"
 
 #include "cuda/splice.h"
-#include "expr/types.h"
 
 static const kl_recipe recipe = {.math = KERNLET_MATH_IEEE, .variant = "evaluator"};
 
@@ -17,10 +16,7 @@ kernlet_status kl_evaluator_order(kl_buffer *source, kl_order *order, kernlet_er
 /* The evaluator keeps to IEEE, and adds the terms of a sum in another order. */
 static bool always_differs(const kl_cuda_code *code)
 {
-    bool sums_floats = false;
-    for (int32_t i = 0; code->family == KL_FAMILY_SUM && i < code->program->result_count; i++)
-        sums_floats |= kl_is_floating(code->program->results[i].declared);
-    return sums_floats || code->recipe.math != KERNLET_MATH_IEEE;
+    return kl_sums_floats(code->program, code->family) || code->recipe.math != KERNLET_MATH_IEEE;
 }
 
 /* The results of these are not exactly rounded, and change between versions of NVRTC. */

@@ -83,6 +83,14 @@ static void describe_outputs(reducing *r, kl_mailbox *mailbox)
     }
 }
 
+/* A floating sum must add its terms in one order. Over a few turns, claims gain nothing. */
+static bool claims_tiles(const reducing *r, kl_grid grid)
+{
+    enum { LEAST_TURNS = 8 };
+    return r->totals && grid.y > 1 && r->launch.route.walk.tiles >= grid.y * LEAST_TURNS &&
+           !kl_sums_floats(r->job->program, r->code->family);
+}
+
 static kernlet_status queue(reducing *r, kl_grid grid, kl_lease *lease, kernlet_error *error)
 {
     const kl_reduction *reduction = r->reduction;
@@ -91,6 +99,7 @@ static kernlet_status queue(reducing *r, kl_grid grid, kl_lease *lease, kernlet_
         (kl_tally){.pinboard = lease ? lease->pinboard : NULL,
                    .question = {(unsigned char)reduction->report, reduction->search.wanted,
                                 reduction->search.backward},
+                   .claims_tiles = claims_tiles(r, grid),
                    .gives_position = reduction->gives_position,
                    .is_reversed = reduction->is_reversed};
     describe_outputs(r, lease ? lease->receipt.mailbox : NULL);

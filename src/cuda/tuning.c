@@ -1,6 +1,7 @@
 #include "cuda/tuning.h"
 
 #include "base/util.h"
+#include "expr/types.h"
 
 typedef struct variant_tuning {
     int32_t threads;
@@ -85,6 +86,14 @@ static int32_t width_for(const kl_program *program, kl_family family)
     }
     /* A chunk is at least a word. */
     return (int32_t)kl_max(kl_min(width, VECTOR_BYTES / narrowest), 4 / narrowest);
+}
+
+bool kl_sums_floats(const kl_program *program, kl_family family)
+{
+    bool sums_floats = false;
+    for (int32_t i = 0; family == KL_FAMILY_SUM && i < program->result_count; i++)
+        sums_floats |= kl_is_floating(program->results[i].declared);
+    return sums_floats;
 }
 
 int32_t kl_value_count(const kl_program *program, kl_family family)

@@ -41,6 +41,9 @@ kl_geometry kl_geometry_for(const kl_program *program, kl_family family, kl_vari
 /* How many of a program's results are stored or reduced. Any after them is a test. */
 int32_t kl_value_count(const kl_program *program, kl_family family);
 
+/* Then its bits depend on the order of the elements. */
+bool kl_sums_floats(const kl_program *program, kl_family family);
+
 static inline int64_t kl_tile_of(const kl_geometry *geometry)
 {
     return (int64_t)geometry->threads * geometry->width * geometry->unroll;
