@@ -13,10 +13,26 @@ kernlet_status kl_evaluator_order(kl_buffer *source, kl_order *order, kernlet_er
     return KERNLET_OK;
 }
 
+/* The sign of a NaN that arithmetic gives depends on how the compiler has simplified it. */
+static bool reads_computed_sign(const kl_program *program)
+{
+    for (int32_t i = 0; i < program->instruction_count; i++) {
+        const kl_instruction *reader = &program->instructions[i];
+        const bool copies =
+            reader->opcode == KL_OP_copysign_f32 || reader->opcode == KL_OP_copysign_f64;
+        if (!copies && reader->opcode != KL_OP_f32_to_bits && reader->opcode != KL_OP_f64_to_bits)
+            continue;
+        if (program->instructions[reader->operands[copies]].opcode > KL_INPUT)
+            return true;
+    }
+    return false;
+}
+
 /* The evaluator keeps to IEEE, and adds the terms of a sum in another order. */
 static bool always_differs(const kl_cuda_code *code)
 {
-    return kl_sums_floats(code->program, code->family) || code->recipe.math != KERNLET_MATH_IEEE;
+    return kl_sums_floats(code->program, code->family) || code->recipe.math != KERNLET_MATH_IEEE ||
+           reads_computed_sign(code->program);
 }
 
 /* The results of these are not exactly rounded, and change between versions of NVRTC. */

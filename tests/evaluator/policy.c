@@ -174,6 +174,8 @@ static const query differing[] = {
     {.expression = "x > 1", .math = KERNLET_MATH_FAST},
     {.expression = "x > 1", .math = KERNLET_MATH_FTZ},
     {.expression = "x", .op = KERNLET_OP_SUM},
+    {.expression = "signbit(x * x)"},
+    {.expression = "copysign(1.0f, -x) < 0"},
     {.expression = "x > 1", .is_captured = true},
 };
 
@@ -183,6 +185,7 @@ static void test_a_call_waits_where_the_answer_could_differ(void **state)
     for (size_t i = 0; i < KL_COUNT_OF(differing); i++)
         assert_int_equal(path_of(differing[i]), COMPILED);
     assert_int_equal(path_of(too_large()), COMPILED);
+    assert_int_equal(path_of((query){.expression = "signbit(x)"}), EVALUATOR);
     assert_int_equal(path_of((query){.expression = "k", .op = KERNLET_OP_SUM}), EVALUATOR);
     assert_int_equal(path_of((query){.expression = "x", .op = KERNLET_OP_MAX}), EVALUATOR);
 }
