@@ -4,7 +4,8 @@ target_link_libraries(test_workload PUBLIC test_support)
 add_library(fake_driver SHARED fake_driver.c)
 target_include_directories(fake_driver PRIVATE
     $<TARGET_PROPERTY:kernlet_base,INTERFACE_INCLUDE_DIRECTORIES> ${PROJECT_SOURCE_DIR}/tests)
-target_compile_options(fake_driver PRIVATE -Wno-unused-parameter)
+# ThreadSanitizer takes it for a race when glibc frees the dynamic thread-locals of an ended thread.
+target_compile_options(fake_driver PRIVATE -Wno-unused-parameter -ftls-model=initial-exec)
 set_target_properties(fake_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/fake)
 # An old-style run path comes before LD_LIBRARY_PATH, where a real driver may be.
