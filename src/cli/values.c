@@ -30,6 +30,8 @@ static column widen(const array *values)
     const bool is_integer = type >= KERNLET_BOOL && type <= KERNLET_U64;
     npy_header header = values->header;
     header.type = type == KERNLET_U64 ? type : is_integer ? KERNLET_I64 : KERNLET_F64;
+    if (header.type == type)
+        return (column){*values, type};
     const column widened = {array_allocate(&header), type};
 
     char names[2][KERNLET_TYPE_NAME_SIZE];
@@ -46,6 +48,13 @@ static column widen(const array *values)
     kernlet_close(context);
     free(parameters);
     return widened;
+}
+
+/* A column that was wide already only borrows its array. */
+static void column_release(column *values)
+{
+    if (values->wide.header.type != values->original)
+        array_release(&values->wide);
 }
 
 /*
@@ -104,7 +113,7 @@ void values_print(const array *columns, int32_t count)
     }
 
     for (int32_t i = 0; i < count; i++)
-        array_release(&widened[i].wide);
+        column_release(&widened[i]);
     free(widened);
 }
 
@@ -120,6 +129,6 @@ json_t *values_to_json(const array *values)
         for (int64_t i = 0, length = element_count(values); i < length; i++)
             json_array_append_new(json, number_to_json(format_element(&widened, i, text)));
     }
-    array_release(&widened.wide);
+    column_release(&widened);
     return json;
 }
