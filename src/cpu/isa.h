@@ -85,12 +85,10 @@ extern const kl_isa kl_isa_baseline;
 extern const kl_isa kl_isa_avx2, kl_isa_avx512;
 #endif
 
-#define KL_PLUS_ONE(...) +1 /* NOLINT(bugprone-macro-parentheses): a term of a sum. */
-
 /* The math library's functions are the last opcodes. */
 static inline bool kl_is_math_function(kl_opcode opcode)
 {
-    return opcode > KL_INPUT KL_BASIC_OPS(KL_PLUS_ONE);
+    return (int)opcode >= KL_FIRST_MATH_ROW;
 }
 
 /* Those that this processor runs, from the widest at rank 0; NULL past the last. */

@@ -118,7 +118,7 @@ static bool is_space(int32_t character)
 {
     return character == ' ' || (character >= '\t' && character <= '\r') || character == 0x00a0 ||
            (character >= 0x2000 && character <= 0x200b) || character == 0x202f ||
-           character == 0x3000 || character == 0xfeff;
+           character == 0x3000 || character == KL_BYTE_ORDER_MARK;
 }
 
 static int32_t skip_space(kl_source *source, int32_t offset)
