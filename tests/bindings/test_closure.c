@@ -14,13 +14,10 @@ static kernlet_closure *make_filtered(const test_backend *backend, kernlet_op op
                                       const char *parameters, const char *expression,
                                       const char *filter)
 {
-    const kernlet_kernel_options options = {.size = sizeof options, .filter = filter};
-    kernlet_kernel *kernel = NULL;
+    const test_source source = {.parameters = parameters, .expression = expression};
+    kernlet_kernel *kernel = test_compile_filtered(backend, &source, filter);
     kernlet_closure *closure = NULL;
     kernlet_error error;
-    test_succeeded(
-        kernlet_compile(backend->context, parameters, expression, &options, &kernel, &error),
-        &error, expression);
     test_succeeded(kernlet_function(kernel, op, NULL, &closure, &error), &error, expression);
     kernlet_kernel_destroy(kernel);
     assert_non_null(closure);

@@ -41,13 +41,6 @@ static test_backend open_backend(const char *device, kernlet_context_options opt
     return backend;
 }
 
-static kernlet_stats stats_of(const test_backend *backend)
-{
-    kernlet_stats stats = {.size = sizeof stats};
-    assert_int_equal(kernlet_get_stats(backend->context, &stats, NULL), KERNLET_OK);
-    return stats;
-}
-
 static void test_keys_follow_the_meaning_not_the_spelling(void **state)
 {
     static const test_source sources[] = {
@@ -195,7 +188,7 @@ static void check_served_without_nvrtc(const test_backend *backend, const char *
         (kernlet_context_options){.cache_dir = "", .cache_path = folder.path, .nvrtc = "/absent"});
     for (size_t i = 0; i < layout_count; i++)
         check_layout(&customer, &layouts[i]);
-    const kernlet_stats stats = stats_of(&customer);
+    const kernlet_stats stats = test_stats(customer.context);
     TEST_CHECK(stats.disk_hits >= 2 && stats.misses == 0, "%d hits and %d misses",
                (int)stats.disk_hits, (int)stats.misses);
     check_missing_kernel(&customer, arch);
@@ -221,7 +214,7 @@ static kernlet_stats run_with_cache(const test_backend *backend, const char *fol
     const test_backend user =
         open_backend(test_device(backend), (kernlet_context_options){.cache_dir = folder});
     check_layout(&user, &layouts[0]);
-    const kernlet_stats stats = stats_of(&user);
+    const kernlet_stats stats = test_stats(user.context);
     kernlet_close(user.context);
     return stats;
 }

@@ -96,17 +96,14 @@ static query unseen(void)
 static query too_large(void)
 {
     static kl_buffer text;
-    for (int i = text.length ? 300 : 0; i < 300; i++)
-        kl_buffer_print(&text, i ? " * x" : "x");
+    if (text.length == 0) {
+        for (int i = 0; i < 300; i++)
+            kl_buffer_print(&text, i ? " * x" : "x");
+    }
     return (query){.expression = text.data};
 }
 
-static int64_t compiles(void)
-{
-    kernlet_stats stats = {.size = sizeof stats};
-    assert_int_equal(kernlet_get_stats(context, &stats, NULL), KERNLET_OK);
-    return stats.compiles;
-}
+static int64_t compiles(void) { return test_stats(context).compiles; }
 
 static void test_one_off_expressions_start_no_worker_and_leave_the_cache_alone(void **state)
 {

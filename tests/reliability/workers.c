@@ -97,9 +97,7 @@ static void test_the_evaluator_goes_on_answering(void **state)
             assert_int_equal(kernlet_last_path(), KERNLET_PATH_EVALUATOR);
             usleep(500);
         }
-        kernlet_stats stats = {.size = sizeof stats};
-        kernlet_get_stats(context, &stats, NULL);
-        assert_in_range(stats.compiles, 0, 4);
+        assert_in_range(test_stats(context).compiles, 0, 4);
         kernlet_kernel_destroy(kernel);
         kernlet_close(context);
         AWAIT(has_no_child())

@@ -161,3 +161,10 @@ void test_need_nvrtc(const test_backend *backend)
         test_skip(error.message);
     kernlet_text_free(version);
 }
+
+kernlet_stats test_stats(kernlet_context *context)
+{
+    kernlet_stats stats = {.size = sizeof stats};
+    assert_int_equal(kernlet_get_stats(context, &stats, NULL), KERNLET_OK);
+    return stats;
+}

@@ -58,6 +58,9 @@ kernlet_status test_call(const test_backend *backend, kernlet_kernel *kernel, ke
 /* kernlet_explain() for sm_90; NULL after a failure. Release with kernlet_text_free(). */
 char *test_explain(kernlet_kernel *kernel, kernlet_op op, const char *variant, int32_t show);
 
+/* Ends the test if the counters cannot be read. */
+kernlet_stats test_stats(kernlet_context *context);
+
 /* Skips the test unless the context can compile. */
 void test_need_nvrtc(const test_backend *backend);
 
