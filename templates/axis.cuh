@@ -66,8 +66,7 @@ KL_DEVICE void kl_reduce_lines(kl_work work, const kl_tally &tally)
         kl_send_ticket(receipt);
 }
 
-#define KL_REDUCE_LINES(number, ...)                                                               \
-    if (tally.reducer == number)                                                                   \
-        return kl_reduce_lines<__VA_ARGS__>({walk, arrays, uniforms}, tally);
-
-KL_KERNEL kernlet_axis(KL_WORK, KL_ARGUMENT(kl_tally) tally) { KL_REDUCERS(KL_REDUCE_LINES) }
+KL_KERNEL kernlet_axis(KL_WORK, KL_ARGUMENT(kl_tally) tally)
+{
+    kl_reduce_lines<KL_REDUCER>({walk, arrays, uniforms}, tally);
+}

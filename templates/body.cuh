@@ -14,9 +14,7 @@ template <typename T>
 KL_DEVICE T kl_value_at(const unsigned *words, int j)
 {
     if constexpr (sizeof(T) == 1) {
-        /* One instruction, off the busiest pipe, where a shift and a mask would be two on it. */
-        const int byte = (T)-1 < 0 ? __dp4a((int)words[j / 4], 1 << j % 4 * 8, 0)
-                                   : __dp4a(words[j / 4], 1u << j % 4 * 8, 0u);
+        const int byte = kl_extended_byte<T>(words, j);
         __builtin_assume(byte >= ((T)-1 < 0 ? -128 : 0));
         __builtin_assume(byte <= ((T)-1 < 0 ? 127 : 255));
         return byte;
@@ -31,6 +29,11 @@ KL_DEVICE T kl_value_at(const unsigned *words, int j)
         inputs.in##n.pending = kl_stage<sizeof(type)>(work.walk, work.arrays.at[n], share);
 #define KL_FINISH(n, type, kind) kl_read_finish(inputs.in##n, work.walk, work.arrays.at[n], share);
 #define KL_ELEMENT(n, type, kind) , kl_value_at<type>(inputs.in##n.at[u].words, j)
+
+/* The size of an output's elements; and a call of X that has it as a constant. */
+#define KL_SIZE(n, type) sizeof(type)
+#define KL_WITH_SIZE(X, n, type) X(sizeof(type), n, type)
+#define KL_ADD_HIT(word, bit, passes) kl_add_if(passes, word, 1u << (bit))
 
 struct kl_inputs {
     KL_INPUTS(KL_DECLARE)

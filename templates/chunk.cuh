@@ -33,6 +33,14 @@ KL_DEVICE kl_bits kl_get(const unsigned *words, int j)
     return words[j * SIZE / 4] >> j * SIZE % 4 * 8;
 }
 
+/* One instruction, off the busiest pipe, where a shift and a mask would be two on it. */
+template <typename T>
+KL_DEVICE int kl_extended_byte(const unsigned *words, int j)
+{
+    return (T)-1 < 0 ? __dp4a((int)words[j / 4], 1 << j % 4 * 8, 0)
+                     : __dp4a(words[j / 4], 1u << j % 4 * 8, 0u);
+}
+
 /* Elements must be put in rising order. */
 template <int SIZE>
 KL_DEVICE void kl_put(unsigned *words, int j, kl_bits bits)
@@ -170,14 +178,6 @@ KL_DEVICE void kl_add_if(unsigned condition, unsigned &sum, unsigned term)
         : "+r"(sum)
         : "r"(term), "r"(condition));
 }
-
-#if !KL_IS_TILED
-/* No position of this tile, or of those beyond it, comes before the bound in that direction. */
-KL_DEVICE long long kl_tile_bound(const kl_walk &walk, long long tile, bool backward)
-{
-    return (tile + backward) * KL_TILE - walk.head;
-}
-#endif
 
 /* Threads that reduce the same lines, as do the teams of that number over blockIdx.y. */
 typedef struct kl_team {

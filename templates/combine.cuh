@@ -9,7 +9,7 @@
  *     merge(total, other)                    static: adds one total to another
  *     write(total, work, tally, addresses)   static: the answer, for each of its OUTPUTS
  *
- * KL_REDUCERS(X) gives X(number, reducer): a compiled kernel has one, and the evaluator all.
+ * KL_REDUCER names the kernel's. The evaluator's acts as whichever one the launch chose.
  */
 
 template <typename Share>

@@ -3,14 +3,7 @@
 struct kl_hits {
     unsigned words[2] = {};
 
-    KL_METHOD void add(int bit, unsigned passes)
-    {
-#ifdef KL_SCRIPT_H /* The evaluator has the mask already, and the compiler can see that. */
-        words[0] |= passes << bit;
-#else
-        kl_add_if(passes, words[bit / 32], 1u << bit % 32);
-#endif
-    }
+    KL_METHOD void add(int bit, unsigned passes) { KL_ADD_HIT(words[bit / 32], bit % 32, passes); }
 
     KL_METHOD kl_mask drain()
     {

@@ -178,16 +178,6 @@ KL_DEVICE char *kl_direct_chunk(const kl_array &array, long long position, int u
            (kl_bits)(KL_THREADS * size) * (u * KL_WIDTH);
 }
 
-/* An element's low word. A dot product extends a byte in one instruction, off the busiest pipe. */
-template <typename T>
-KL_DEVICE unsigned kl_word_at(const unsigned *words, int i)
-{
-    if (sizeof(T) > 1)
-        return kl_extended((T)kl_get<sizeof(T)>(words, i));
-    return (T)-1 < 0 ? __dp4a((int)words[i / 4], 1 << i % 4 * 8, 0)
-                     : __dp4a(words[i / 4], 1u << i % 4 * 8, 0u);
-}
-
 template <typename T>
 KL_DEVICE void kl_load(kl_registers &a, kl_packed_step step, kl_cells cells, kl_feed feed,
                        const kl_arrays &arrays)
@@ -208,7 +198,7 @@ KL_DEVICE void kl_load(kl_registers &a, kl_packed_step step, kl_cells cells, kl_
                                                                          (unsigned)array.step));
 #pragma unroll
     for (int i = 0; i < KL_CELL_WORDS; i++)
-        a[i] = kl_word_at<T>(words, i);
+        a[i] = SIZE == 1 ? kl_extended_byte<T>(words, i) : kl_extended((T)kl_get<SIZE>(words, i));
     if (SIZE == 8) {
         kl_save(a, home);
 #pragma unroll

@@ -163,7 +163,7 @@ typedef struct kl_tally {
     kl_receipt receipt; /* Without scratch, no one awaits the launch. */
     kl_pinboard *pinboard;
     kl_question question;
-    unsigned char reducer; /* Its place in KL_REDUCERS. */
+    unsigned char reducer; /* For the evaluator: its place in KL_SCRIPT_REDUCERS. */
     unsigned char claims_tiles;
     unsigned char gives_position;
     unsigned char is_reversed;

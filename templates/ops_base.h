@@ -75,4 +75,19 @@ KL_INLINE double kl_host_exp10(double x) { return pow(10.0, x); }
 
 KL_INLINE kl_u64 kl_magnitude(kl_i64 a) { return a < 0 ? 0 - (kl_u64)a : (kl_u64)a; }
 
+typedef struct kl_wide {
+    kl_u64 high, low;
+} kl_wide;
+
+KL_INLINE kl_wide kl_wide_of(kl_u64 high, kl_u64 low)
+{
+    const kl_wide wide = {high, low};
+    return wide;
+}
+
+KL_INLINE kl_wide kl_wide_add(kl_wide a, kl_wide b)
+{
+    return kl_wide_of(a.high + b.high + (a.low + b.low < a.low), a.low + b.low);
+}
+
 #endif

@@ -4,21 +4,6 @@
 
 #include "ops_base.h"
 
-typedef struct kl_wide {
-    kl_u64 high, low;
-} kl_wide;
-
-KL_INLINE kl_wide kl_wide_of(kl_u64 high, kl_u64 low)
-{
-    const kl_wide wide = {high, low};
-    return wide;
-}
-
-KL_INLINE kl_wide kl_wide_add(kl_wide a, kl_wide b)
-{
-    return kl_wide_of(a.high + b.high + (a.low + b.low < a.low), a.low + b.low);
-}
-
 KL_INLINE kl_wide kl_wide_sub(kl_wide a, kl_wide b)
 {
     return kl_wide_of(a.high - b.high - (a.low < b.low), a.low - b.low);

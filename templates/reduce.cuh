@@ -47,8 +47,7 @@ KL_DEVICE void kl_reduce_all(kl_work work, const kl_tally &tally)
     }
 }
 
-#define KL_REDUCE_ALL(number, ...)                                                                 \
-    if (tally.reducer == number)                                                                   \
-        return kl_reduce_all<__VA_ARGS__>({walk, arrays, uniforms}, tally);
-
-KL_KERNEL kernlet_reduce(KL_WORK, KL_ARGUMENT(kl_tally) tally) { KL_REDUCERS(KL_REDUCE_ALL) }
+KL_KERNEL kernlet_reduce(KL_WORK, KL_ARGUMENT(kl_tally) tally)
+{
+    kl_reduce_all<KL_REDUCER>({walk, arrays, uniforms}, tally);
+}

@@ -45,13 +45,26 @@ KL_DEVICE void kl_each_result(kl_value value, kl_mask passed, Take take)
 #define KL_KERNEL KL_DEVICE void
 #define KL_ARGUMENT(type) const type &
 
+#define KL_INPUTS(X) /* The interpreter loads and prefetches them. */
 #define KL_VALUES(X) X(0, kl_u64)
+#define KL_SOURCE_0 kept0
 #define KL_SUMS(X) X(0, Chosen)
-#define KL_REDUCERS(X) X(tally.reducer, kl_any_reducer)
+#define KL_REDUCER kl_any_reducer
 #define KL_TEST(results) (results).passes
 #define KL_TURN_TILES KL_SCRIPT_TURN_TILES
 #define KL_HAS_TEST 1
 #define KL_HAS_VALUES(work) ((work).uniforms.value_count > 0)
+
+/* A value takes 8 bytes, whatever its output's size. */
+#define KL_SIZE(n, type) kl_output(work, n).size
+#define KL_WITH_SIZE(X, n, type)                                                                   \
+    KL_SIZE(n, type) == 1   ? X(1, n, type)                                                        \
+    : KL_SIZE(n, type) == 2 ? X(2, n, type)                                                        \
+    : KL_SIZE(n, type) == 4 ? X(4, n, type)                                                        \
+                            : X(8, n, type)
+
+/* The tests come from a mask, and in this form the compiler can see that. */
+#define KL_ADD_HIT(word, bit, passes) word |= (passes) << (bit)
 
 __shared__ int kl_chosen_reducer; /* Of KL_SCRIPT_REDUCERS. */
 

@@ -40,8 +40,9 @@ struct kl_any_reducer {
     kl_value value; /* The elements of a step are taken together, at its end. */
     kl_mask passed = 0;
 
-    KL_METHOD kl_any_reducer(){KL_AS_CHOSEN(state.put(Reducer()))} KL_METHOD
-        void take(int bit, bool, const kl_results &results)
+    KL_METHOD kl_any_reducer() { KL_AS_CHOSEN(state.put(Reducer())); }
+    KL_METHOD
+    void take(int bit, bool, const kl_results &results)
     {
         passed = (bit ? passed : 0) | results.passes << bit;
         value = results.source;
@@ -58,21 +59,24 @@ struct kl_any_reducer {
         state.put(reducer);
     }
     template <typename Step>
-    KL_METHOD void settle(const kl_tally &tally, const Step &step){
-        KL_AS_CHOSEN(settle_as(state.as<Reducer>(), tally, step))} KL_METHOD Total total()
+    KL_METHOD void settle(const kl_tally &tally, const Step &step)
+    {
+        KL_AS_CHOSEN(settle_as(state.as<Reducer>(), tally, step));
+    }
+    KL_METHOD Total total()
     {
         Total total = {};
-        KL_AS_CHOSEN(total.put(state.as<Reducer>().total()))
+        KL_AS_CHOSEN(total.put(state.as<Reducer>().total()));
         return total;
     }
     KL_DEVICE void merge(Total &total, const Total &other)
     {
         KL_AS_CHOSEN(auto merged = total.as<Own>(); Reducer::merge(merged, other.as<Own>());
-                     total.put(merged))
+                     total.put(merged));
     }
     KL_DEVICE void write(const Total &total, const kl_work &work, const kl_tally &tally,
                          const long long *addresses)
     {
-        KL_AS_CHOSEN(Reducer::write(total.as<Own>(), work, tally, addresses))
+        KL_AS_CHOSEN(Reducer::write(total.as<Own>(), work, tally, addresses));
     }
 };

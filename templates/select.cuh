@@ -8,28 +8,22 @@
     kl_pack<size>(kl_output(work, n), picked, slots, [&](int u, int j) {                           \
         return kl_get<sizeof(type)>(KL_SOURCE_##n.at[u].words, j);                                 \
     })
+#define KL_PACK(n, type) KL_WITH_SIZE(KL_PACK_AS, n, type);
 #define KL_DELIVER(n, type)                                                                        \
     kl_deliver_bytes(kl_output(work, n), ledger.before *KL_SIZE(n, type),                          \
                      ledger.fitting *KL_SIZE(n, type));
 
-#ifdef KL_SCRIPT_H /* The evaluator keeps 8 bytes of a value, whatever its output's size. */
-#define KL_SOURCE_0 kept0
-#define KL_SIZE(n, type) kl_output(work, n).size
-#define KL_PACK(n, type)                                                                           \
-    KL_SIZE(n, type) == 1   ? KL_PACK_AS(1, n, type)                                               \
-    : KL_SIZE(n, type) == 2 ? KL_PACK_AS(2, n, type)                                               \
-    : KL_SIZE(n, type) == 4 ? KL_PACK_AS(4, n, type)                                               \
-                            : KL_PACK_AS(8, n, type);
-#else
-#define KL_SIZE(n, type) sizeof(type)
-#define KL_PACK(n, type) KL_PACK_AS(sizeof(type), n, type);
-#endif
+/* No position of this tile, or of a later one, comes before it. */
+KL_DEVICE long long kl_tile_bound(const kl_walk &walk, long long tile)
+{
+    return tile * KL_TILE - walk.head;
+}
 
 /* Brings a later tile of a dense input to the L2 cache, so that no block holds the others up. */
 template <int SIZE>
 KL_DEVICE void kl_prefetch(const kl_walk &walk, const kl_array &array, unsigned tile)
 {
-    const long long bound = kl_tile_bound(walk, tile, false);
+    const long long bound = kl_tile_bound(walk, tile);
     if (array.jumping || array.step != SIZE || bound + KL_TILE > walk.count)
         return;
 #pragma unroll 1
@@ -107,9 +101,7 @@ KL_KERNEL kernlet_select(KL_WORK, KL_ARGUMENT(kl_picking) picking)
         kl_mask picked = 0;
         if (tile < tiles) {
             const unsigned next = threadIdx.x == 0 ? kl_claim(posts, tiles, tiles) : 0;
-#ifndef KL_SCRIPT_H
             KL_INPUTS(KL_PREFETCH)
-#endif
             kl_hits passed;
             kl_compute(work, share, inputs, [&](int bit, const kl_results &results) {
                 passed.add(bit, KL_TEST(results));
@@ -138,7 +130,7 @@ KL_KERNEL kernlet_select(KL_WORK, KL_ARGUMENT(kl_picking) picking)
             KL_VALUES(KL_DELIVER)
         } else {
             kl_deliver_positions(kl_output(work, 0), ledger.before, ledger.fitting,
-                                 kl_tile_bound(walk, ledger.due, false));
+                                 kl_tile_bound(walk, ledger.due));
         }
         const unsigned next = ledger.next;
         __syncthreads();
@@ -148,7 +140,7 @@ KL_KERNEL kernlet_select(KL_WORK, KL_ARGUMENT(kl_picking) picking)
         if (KL_HAS_VALUES(work)) {
             KL_VALUES(KL_PACK)
         } else {
-            const unsigned bound = kl_tile_bound(walk, tile, false);
+            const unsigned bound = kl_tile_bound(walk, tile);
             kl_pack<2>(kl_output(work, 0), picked, slots, [&](int u, int j) {
                 return (unsigned)kl_position_of(share, u * KL_WIDTH + j) - bound;
             });

@@ -14,14 +14,12 @@ KL_DEVICE kl_bits kl_element_anywhere(const kl_array &array, long long address)
     return kl_element_at<SIZE, KIND>(address);
 }
 
-/* Whether a misaligned window here stays within the array. The low halves can only err toward no.
- */
+/* Whether the window from a real element on stays within the array. Low halves only err to no. */
 template <int BYTES>
-KL_DEVICE bool kl_has_margins(const kl_array &array, long long address)
+KL_DEVICE bool kl_has_margins(const kl_array &array, unsigned address)
 {
-    const unsigned below = (unsigned)address - array.low;
-    const unsigned above = array.high - (unsigned)address - BYTES;
-    return min(below, above) >= kl_window<BYTES>::UNIT;
+    enum { UNIT = kl_window<BYTES>::UNIT };
+    return (address - array.low >= UNIT) & (array.high - address >= BYTES + UNIT);
 }
 
 /* Sets an element that is chosen at run time. Indexing would take the chunks out of registers. */

@@ -50,9 +50,7 @@ struct kl_float_sum {
 /* Fixed point is summed exactly, and rounded once. */
 template <typename T>
 struct kl_fixed_sum {
-    struct Total {
-        kl_bits high, low;
-    };
+    typedef kl_wide Total;
     long long narrow = 0; /* Only for terms of up to 32 bits. */
     Total wide = {};
 
@@ -65,11 +63,7 @@ struct kl_fixed_sum {
     }
     KL_METHOD void flush() { merge(wide, {(kl_bits)(narrow >> 63), (kl_bits)narrow}), narrow = 0; }
     KL_METHOD Total total() { return flush(), wide; }
-    KL_DEVICE void merge(Total &total, Total other)
-    {
-        total.low += other.low;
-        total.high += other.high + (total.low < other.low);
-    }
+    KL_DEVICE void merge(Total &total, Total other) { total = kl_wide_add(total, other); }
     KL_DEVICE void write(Total total, long long address, int fraction_bits)
     {
         const bool is_negative = (long long)total.high < 0;
@@ -103,19 +97,18 @@ struct kl_sums {
     };
     KL_SUMS(KL_DECLARE_SUM)
 
-    KL_METHOD void take(int, bool is_real, const kl_results &results) { KL_SUMS(KL_ADD) }
+    KL_METHOD void take(int, bool is_real, const kl_results &results) { KL_SUMS(KL_ADD); }
     template <typename Step>
     KL_METHOD void settle(const kl_tally &, const Step &)
     {
     }
-    KL_METHOD void flush(){KL_SUMS(KL_FLUSH)} KL_METHOD Total total()
+    KL_METHOD void flush() { KL_SUMS(KL_FLUSH); }
+    KL_METHOD Total total() { return {KL_SUMS(KL_TOTAL)}; }
+    KL_DEVICE void merge(Total &total, const Total &other) { KL_SUMS(KL_MERGE); }
+    KL_DEVICE
+    void write(const Total &total, const kl_work &work, const kl_tally &,
+               const long long *addresses)
     {
-        return {KL_SUMS(KL_TOTAL)};
-    }
-    KL_DEVICE void merge(Total &total, const Total &other){KL_SUMS(KL_MERGE)} KL_DEVICE
-        void write(const Total &total, const kl_work &work, const kl_tally &,
-                   const long long *addresses)
-    {
-        KL_SUMS(KL_WRITE_SUM)
+        KL_SUMS(KL_WRITE_SUM);
     }
 };

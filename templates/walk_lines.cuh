@@ -45,15 +45,6 @@ KL_DEVICE void kl_each_step(const kl_work &work, const kl_team &team, const kl_b
     }
 }
 
-/* Whether the window around a real element stays within the array. Low halves only err toward no.
- */
-template <int BYTES>
-KL_DEVICE bool kl_has_room(const kl_array &array, unsigned address)
-{
-    enum { UNIT = kl_window<BYTES>::UNIT };
-    return (address - array.low >= UNIT) & (array.high - address >= BYTES + UNIT);
-}
-
 /* For elements that are apart, or at an end of the array. */
 template <int SIZE, kl_kind KIND>
 KL_DEVICE void kl_gather(kl_chunks<SIZE, KIND> &chunks, const kl_array &array,
@@ -98,8 +89,8 @@ KL_DEVICE void kl_read_start(kl_chunks<SIZE, KIND> &chunks, const kl_walk &walk,
     const unsigned last_chunk = (share.length - 1u) / (KL_WIDTH / KL_LINES);
     const unsigned last = address + last_chunk * pace;
     chunks.pending = 0;
-    if (KIND == KL_INDEX ||
-        !((apart == SIZE) & kl_has_room<BYTES>(array, address) & kl_has_room<BYTES>(array, last)))
+    if (KIND == KL_INDEX || !((apart == SIZE) & kl_has_margins<BYTES>(array, address) &
+                              kl_has_margins<BYTES>(array, last)))
         return kl_gather(chunks, array, share, address, pace, apart);
 
     /* The first chunk's misalignment, and above it what each further chunk adds. */

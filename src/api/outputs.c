@@ -1,6 +1,7 @@
 #include "api/outputs.h"
 
 #include "api/operands.h"
+#include "base/util.h"
 
 #include <inttypes.h>
 
@@ -23,10 +24,8 @@ int32_t kl_output_types(const kl_task *task, kernlet_type *types)
         types[0] = KERNLET_I64;
         return 1;
     }
-    /* These programs may end with the filter, which is not stored. */
-    const int32_t count = operation->family == KL_FAMILY_GREATEST ? 1
-                          : operation->family == KL_FAMILY_SELECT ? program->result_count - 1
-                                                                  : program->result_count;
+    /* Along an axis, a search or a count has no value and one output. */
+    const int32_t count = (int32_t)kl_max(kl_value_count(program, operation->family), 1);
     for (int32_t i = 0; i < count; i++) {
         types[i] = program->results[i].declared;
         if (kl_is_reduction(operation))

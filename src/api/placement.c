@@ -17,17 +17,23 @@ static kernlet_status note(kl_placement *so_far, const char *name, kl_location l
     return KERNLET_OK;
 }
 
+/* A framework carves its small arrays from one allocation, so one answer often serves all. */
+static kernlet_status locate(const kl_placement *so_far, intptr_t address, kl_span span,
+                             kl_location *location, kernlet_error *error)
+{
+    *location = so_far->location;
+    if (location->owner && span.low >= location->low && span.high <= location->high)
+        return KERNLET_OK;
+    return kl_locate_memory(span.name, address, span.low, span.high, location, error);
+}
+
 static kernlet_status place(kl_placement *so_far, intptr_t address, kl_span span,
                             kernlet_error *error)
 {
     if (span.low == span.high) /* An index, or an array with no elements. */
         return KERNLET_OK;
-    /* A framework carves its small arrays from one allocation, so one answer often serves all. */
-    const kl_location *known = &so_far->location;
-    if (so_far->on_device && known->owner && span.low >= known->low && span.high <= known->high)
-        return KERNLET_OK;
     kl_location location;
-    KL_TRY(kl_locate_memory(span.name, address, span.low, span.high, &location, error));
+    KL_TRY(locate(so_far, address, span, &location, error));
     return note(so_far, span.name, location, error);
 }
 
@@ -38,7 +44,7 @@ static kernlet_status place_totals(const kl_task *task, kl_placement *where, ker
     for (int32_t i = 0; i < task->span_count; i++) {
         const kl_span *span = &task->spans[i];
         kl_location location;
-        KL_TRY(kl_locate_memory(span->name, span->low, span->low, span->high, &location, error));
+        KL_TRY(locate(where, span->low, *span, &location, error));
         *(location.kind == KL_MEMORY_DEVICE ? &on_device : &on_host) = span->name;
         if (location.kind == KL_MEMORY_DEVICE)
             KL_TRY(note(where, span->name, location, error));

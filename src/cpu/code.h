@@ -40,12 +40,6 @@ struct kl_cpu_code {
     int64_t cost;          /* Of one element, in units of about one vectorised addition. */
 };
 
-/* The machine type of a result. */
-static inline kernlet_type kl_result_type(const kl_program *program, int32_t which)
-{
-    return program->instructions[program->results[which].instruction].type;
-}
-
 /* Fills one group of `size`-byte elements with the zero-extended value `bits`. */
 static inline void kl_group_fill(void *group, uint64_t bits, int32_t size)
 {

@@ -85,12 +85,6 @@ extern const kl_isa kl_isa_baseline;
 extern const kl_isa kl_isa_avx2, kl_isa_avx512;
 #endif
 
-/* The math library's functions are the last opcodes. */
-static inline bool kl_is_math_function(kl_opcode opcode)
-{
-    return (int)opcode >= KL_FIRST_MATH_ROW;
-}
-
 /* Those that this processor runs, from the widest at rank 0; NULL past the last. */
 const kl_isa *kl_isa_at(int32_t rank);
 

@@ -11,11 +11,6 @@ static void emit_type(kl_buffer *source, kernlet_type type)
     kl_buffer_print(source, "kl_%s", kernlet_type_name(type, name));
 }
 
-static kernlet_type result_type(const kl_program *program, int32_t index)
-{
-    return program->instructions[program->results[index].instruction].type;
-}
-
 /* Constants and uniforms are given as bits, which no locale or rounding mode can alter. */
 static void emit_bits(kl_buffer *source, const kl_instruction *instruction)
 {
@@ -55,7 +50,7 @@ void kl_emit_body(const kl_program *program, kl_buffer *source)
                     (int)kl_max(program->uniform_count, 1));
     for (int32_t i = 0; i < program->result_count; i++) {
         kl_put_text(source, " ");
-        emit_type(source, result_type(program, i));
+        emit_type(source, kl_result_type(program, i));
         kl_buffer_print(source, " out%d;", i);
     }
     kl_put_text(source, " } kl_results;\n\nKL_BODY kl_results kl_evaluate(kl_uniforms u");
@@ -104,20 +99,20 @@ static const char *sum_for(kernlet_type declared)
 
 static void emit_reducer(const kl_program *program, kl_family family, kl_buffer *source)
 {
-    kl_put_text(source, "#define KL_REDUCERS(X) X(0, ");
+    kl_put_text(source, "#define KL_REDUCER ");
     if (family == KL_FAMILY_SUM) {
-        kl_put_text(source, "kl_sums<>)\n#define KL_SUMS(X)");
+        kl_put_text(source, "kl_sums<>\n#define KL_SUMS(X)");
         for (int32_t i = 0; i < program->result_count; i++) {
             kl_buffer_print(source, " X(%d, %s<", i, sum_for(program->results[i].declared));
-            emit_type(source, result_type(program, i));
+            emit_type(source, kl_result_type(program, i));
             kl_put_text(source, ">)");
         }
     } else if (family == KL_FAMILY_GREATEST) {
         kl_put_text(source, "kl_greatest<");
-        emit_type(source, result_type(program, 0));
-        kl_put_text(source, ">)");
+        emit_type(source, kl_result_type(program, 0));
+        kl_put_text(source, ">");
     } else {
-        kl_put_text(source, family == KL_FAMILY_SEARCH ? "kl_finder)" : "kl_counter)");
+        kl_put_text(source, family == KL_FAMILY_SEARCH ? "kl_finder" : "kl_counter");
     }
     kl_put_text(source, "\n");
 }
@@ -146,7 +141,7 @@ void kl_emit_lists(const kl_program *program, kl_family family, kl_buffer *sourc
     kl_put_text(source, "#define KL_VALUES(X)");
     for (int32_t i = 0; i < values; i++) {
         kl_buffer_print(source, " X(%d, ", i);
-        emit_type(source, result_type(program, i));
+        emit_type(source, kl_result_type(program, i));
         kl_put_text(source, ")");
     }
     kl_buffer_print(source, "\n#define KL_HAS_VALUES(work) %d\n#define KL_HAS_TEST %d\n",

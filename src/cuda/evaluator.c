@@ -40,8 +40,7 @@ static bool uses_math_library(const kl_program *program)
 {
     for (int32_t i = 0; i < program->instruction_count; i++) {
         const kl_opcode opcode = program->instructions[i].opcode;
-        if ((int)opcode >= KL_FIRST_MATH_ROW || opcode == KL_OP_rsqrt_f32 ||
-            opcode == KL_OP_rsqrt_f64)
+        if (kl_is_math_function(opcode) || opcode == KL_OP_rsqrt_f32 || opcode == KL_OP_rsqrt_f64)
             return true;
     }
     return false;

@@ -97,7 +97,8 @@ static bool has_anything_to_do(const kl_module *module, kl_haste haste)
 static kernlet_status advance(kl_supply *supply, const kl_module *module, const kl_demand *demand,
                               loading *task, kernlet_error *error)
 {
-    const kl_order order = {&module->source, *demand->recipe, module->digest};
+    /* A key is the digest but for the target, which each look-up writes over. */
+    const kl_order order = {&module->source, *demand->recipe, module->key};
     const kl_consumer consumer = {.arch = demand->site->arch,
                                   .driver_version = demand->site->driver_version,
                                   .load = load_image,
@@ -181,11 +182,7 @@ kernlet_status kl_module_take(kl_modules *modules, const kl_site *site, kl_buffe
             module->holders++;
             modules->hits += module->library || module->is_busy;
         } else if ((module = malloc(sizeof *module))) {
-            *module = (kl_module){.key = key,
-                                  .holders = 1,
-                                  .graphs = CACHED,
-                                  .source = *source,
-                                  .digest = order.digest};
+            *module = (kl_module){.key = key, .holders = 1, .graphs = CACHED, .source = *source};
             *source = (kl_buffer){0};
             put_first(modules, module);
         }

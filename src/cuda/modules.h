@@ -19,7 +19,6 @@ typedef struct kl_module {
 
     /* These serve it while it is pending. */
     kl_buffer source;
-    kl_key digest;
     struct kl_errand *errand;
     atomic_bool was_wanted; /* A call has run without it. */
     bool is_busy;           /* A thread is loading it, */

@@ -51,14 +51,12 @@ static void route_evaluator(const kl_cuda_code *code, const kl_job *job, kl_laun
         route->walk.tiles = kl_divide_up(route->walk.tiles, KL_SCRIPT_TURN_TILES);
 }
 
-/* Leaves `is_evaluated` false if the evaluator cannot serve, and the route then undefined. */
+/* Leaves `is_evaluated` false if the evaluator cannot serve, and the geometry then undefined. */
 static kernlet_status try_evaluator(kl_cuda_code *code, const kl_job *job, kl_launch *launch,
                                     kernlet_error *error)
 {
-    const kl_variant variant = launch->route.variant;
     if (!fit_evaluator(code, job, launch))
         return KERNLET_OK;
-    route_evaluator(code, job, launch);
     kl_shelved *evaluator = NULL;
     KL_TRY(kl_evaluator_find(code, launch->visit, &evaluator, error));
     if (!evaluator)
@@ -68,8 +66,9 @@ static kernlet_status try_evaluator(kl_cuda_code *code, const kl_job *job, kl_la
     const bool is_wanted = atomic_exchange(&launch->kernel->module->was_wanted, true) ||
                            job->plan->count >= WORTH_COMPILING / (launch->script.step_count + 4);
     if (is_wanted && code->compile == KERNLET_COMPILE_BACKGROUND)
-        KL_TRY(kl_cuda_code_load(code, launch->visit->site, variant, KL_IN_BACKGROUND,
+        KL_TRY(kl_cuda_code_load(code, launch->visit->site, launch->route.variant, KL_IN_BACKGROUND,
                                  &launch->kernel, error));
+    route_evaluator(code, job, launch);
     launch->kernel = evaluator;
     launch->uniforms = &launch->script;
     launch->is_evaluated = true;

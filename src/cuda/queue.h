@@ -28,6 +28,11 @@ kernlet_status kl_launch_resident(const kl_launch *launch, int32_t each, int64_t
 
 kernlet_status kl_launch_queue(const kl_launch *launch, kl_grid grid, kernlet_error *error);
 
+static inline kl_question kl_question_of(kl_search search, int report)
+{
+    return (kl_question){(unsigned char)report, search.wanted, search.backward};
+}
+
 /* The evaluator reduces or selects one value in a launch. */
 static inline int32_t kl_launch_passes(const kl_launch *launch)
 {

@@ -97,8 +97,7 @@ static kernlet_status queue(reducing *r, kl_grid grid, kl_lease *lease, kernlet_
     kl_launch *launch = &r->launch;
     launch->mission.tally =
         (kl_tally){.pinboard = lease ? lease->pinboard : NULL,
-                   .question = {(unsigned char)reduction->report, reduction->search.wanted,
-                                reduction->search.backward},
+                   .question = kl_question_of(reduction->search, reduction->report),
                    .claims_tiles = claims_tiles(r, grid),
                    .gives_position = reduction->gives_position,
                    .is_reversed = reduction->is_reversed};

@@ -42,7 +42,7 @@ kernlet_status kl_cuda_search(kl_cuda_code *code, const kl_visit *visit, const k
     kl_launch launch;
     kl_quest *quest = &launch.mission.quest;
     *quest = (kl_quest){.answer = is_on_device ? (long long *)answer : NULL,
-                        .question = {(unsigned char)report, search.wanted, search.backward}};
+                        .question = kl_question_of(search, report)};
     kl_grid grid;
     bool all_mail = false;
     kl_lease *lease = NULL;

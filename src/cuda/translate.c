@@ -304,10 +304,9 @@ bool kl_script_write(const kl_program *program, kl_family family, const uint64_t
 
     int32_t kept[KL_SCRIPT_ARRAYS];
     for (int32_t i = 0; i < value_count; i++) {
-        const int32_t instruction = program->results[i].instruction;
-        kept[i] = values[instruction];
+        kept[i] = values[program->results[i].instruction];
         if (family == KL_FAMILY_SUM || family == KL_FAMILY_GREATEST)
-            kept[i] = widen(&t, program->instructions[instruction].type, kept[i]);
+            kept[i] = widen(&t, kl_result_type(program, i), kept[i]);
         t.values[kept[i]].uses++;
     }
     if (program->result_count > value_count && !t.overflows)
@@ -326,8 +325,7 @@ bool kl_script_write(const kl_program *program, kl_family family, const uint64_t
 
 int kl_script_reducer(const kl_program *program, kl_family family, int32_t chosen)
 {
-    const kl_result *result = &program->results[chosen];
-    const kernlet_type type = program->instructions[result->instruction].type;
+    const kernlet_type type = kl_result_type(program, chosen);
     if (family == KL_FAMILY_GREATEST) {
         if (kl_is_floating(type))
             return type == KERNLET_F32 ? KL_F32_GREATEST : KL_F64_GREATEST;
@@ -335,7 +333,7 @@ int kl_script_reducer(const kl_program *program, kl_family family, int32_t chose
     }
     if (family != KL_FAMILY_SUM)
         return family == KL_FAMILY_SEARCH ? KL_FINDER : KL_COUNTER;
-    if (kl_is_fixed(result->declared))
+    if (kl_is_fixed(program->results[chosen].declared))
         return type == KERNLET_U64 ? KL_UNSIGNED_FIXED_SUM : KL_SIGNED_FIXED_SUM;
     if (kl_is_floating(type))
         return type == KERNLET_F32 ? KL_F32_SUM : KL_F64_SUM;

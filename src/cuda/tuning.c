@@ -96,13 +96,6 @@ bool kl_sums_floats(const kl_program *program, kl_family family)
     return sums_floats;
 }
 
-int32_t kl_value_count(const kl_program *program, kl_family family)
-{
-    if (family == KL_FAMILY_MAP || family == KL_FAMILY_SUM)
-        return program->result_count;
-    return family == KL_FAMILY_GREATEST ? 1 : program->result_count - 1;
-}
-
 /* A selection packs a whole tile's values, or their places in the tile, into shared memory. */
 static void make_room_for_picks(const kl_program *program, kl_geometry *geometry)
 {

@@ -38,9 +38,6 @@ enum { KL_SHARED_BYTES = 46 << 10 };
 
 kl_geometry kl_geometry_for(const kl_program *program, kl_family family, kl_variant variant);
 
-/* How many of a program's results are stored or reduced. Any after them is a test. */
-int32_t kl_value_count(const kl_program *program, kl_family family);
-
 /* Then its bits depend on the order of the elements. */
 bool kl_sums_floats(const kl_program *program, kl_family family);
 

@@ -5,6 +5,8 @@
 #include "kernlet.h"
 #include "ops.h"
 
+#include <stdbool.h>
+
 #define KL_OPCODE_OF_ROW(name, ...) KL_OP_##name,
 
 typedef enum kl_opcode {
@@ -24,6 +26,11 @@ enum {
     KL_FIRST_FIXED_ROW = KL_FIRST_MATH_ROW - (0 KL_FIXED_ROWS(KL_ONE_MORE)),
     KL_FIRST_HALF_ROW = KL_FIRST_FIXED_ROW - (0 KL_HALF_ROWS(KL_ONE_MORE))
 };
+
+static inline bool kl_is_math_function(kl_opcode opcode)
+{
+    return (int)opcode >= KL_FIRST_MATH_ROW;
+}
 
 typedef struct kl_opcode_info {
     const char *name; /* Of its function, after "kl_". */

@@ -48,4 +48,10 @@ typedef struct kl_program {
     struct kl_prologue *prologue; /* Computes the uniforms; see kl_program_bind(). */
 } kl_program;
 
+/* The machine type of a result. */
+static inline kernlet_type kl_result_type(const kl_program *program, int32_t which)
+{
+    return program->instructions[program->results[which].instruction].type;
+}
+
 #endif

@@ -17,6 +17,14 @@ typedef enum kl_family {
     KL_FAMILY_COUNT
 } kl_family;
 
+/* How many of a program's results are stored or reduced. Any after them is a test. */
+static inline int32_t kl_value_count(const kl_program *program, kl_family family)
+{
+    if (family == KL_FAMILY_MAP || family == KL_FAMILY_SUM)
+        return program->result_count;
+    return family == KL_FAMILY_GREATEST ? 1 : program->result_count - 1;
+}
+
 /*
  * The plan's views are the program's inputs, then the outputs of a map or of a reduction along an
  * axis. It has elements; or, with an axis, it has lines, whose length may be 0.
