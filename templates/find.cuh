@@ -76,7 +76,8 @@ KL_DEVICE void kl_report(const kl_walk &walk, const kl_quest &quest, kl_bits bes
         *quest.answer = kl_answer(quest.question.report, quest.question.backward, walk.count, best);
     else
         mailbox->words[0] = best + 1;
-    scratch->needless = scratch->turns = scratch->best = scratch->finished = 0;
+    scratch->needless = scratch->best = scratch->finished = 0;
+    kl_reset_turns(scratch);
     __threadfence();
     mailbox->ticket = quest.receipt.ticket;
 }
@@ -86,7 +87,7 @@ KL_DEVICE long long kl_next_turn(const kl_walk &walk, const kl_quest &quest)
 {
     kl_scratch *scratch = quest.receipt.scratch;
     const long long horizon = walk.tiles - *(volatile kl_bits *)&scratch->needless;
-    const long long turn = quest.scouts + atomicAdd(&scratch->turns, 1ull);
+    const long long turn = quest.scouts + kl_claim_turn(scratch, blockIdx.x);
     return turn < horizon ? turn : walk.tiles;
 }
 

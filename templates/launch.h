@@ -99,13 +99,18 @@ typedef struct kl_walk {
     kl_period periods[KL_MAX_PERIODS];
 } kl_walk;
 
+enum { KL_QUEUES = 8 };
+
 /* Device memory of one launch. It is zero at the start, and the last block leaves it so. */
 typedef struct kl_scratch {
     unsigned long long needless;  /* Turns at the end of a search. */
     unsigned long long apart[15]; /* Keeps the polled word off the counters' cache line. */
-    unsigned long long turns;     /* Tiles that have been handed out, beyond the first ones. */
     unsigned long long best;
     unsigned finished;
+    struct {
+        unsigned long long apart[31];
+        unsigned long long turns; /* That have been handed out, beyond the first ones. */
+    } queues[KL_QUEUES];
 } kl_scratch;
 
 enum { KL_COUNTERS = 4096, KL_MAX_MAIL = 512 };

@@ -13,7 +13,7 @@ KL_DEVICE void kl_reduce_all(kl_work work, const kl_tally &tally)
     for (long long tile = blockIdx.y, turn = 0; tile < walk.tiles; turn ^= 1) {
         kl_bits claim = 0;
         if (tally.claims_tiles && threadIdx.x == 0)
-            claim = atomicAdd(&tally.receipt.scratch->turns, 1ull);
+            claim = kl_claim_turn(tally.receipt.scratch, blockIdx.y);
         const kl_share share = kl_share_of(walk, tile);
         const kl_mask real = kl_real_elements(walk, share);
         kl_inputs inputs;
@@ -42,7 +42,7 @@ KL_DEVICE void kl_reduce_all(kl_work work, const kl_tally &tally)
         addresses[n] = kl_output(work, n).origin;
     Reducer::write(totals.of[0], work, tally, addresses);
     if (tally.receipt.scratch) {
-        tally.receipt.scratch->turns = 0;
+        kl_reset_turns(tally.receipt.scratch);
         kl_send_ticket(tally.receipt);
     }
 }

@@ -41,8 +41,7 @@ struct kl_any_reducer {
     kl_mask passed = 0;
 
     KL_METHOD kl_any_reducer() { KL_AS_CHOSEN(state.put(Reducer())); }
-    KL_METHOD
-    void take(int bit, bool, const kl_results &results)
+    KL_METHOD void take(int bit, bool, const kl_results &results)
     {
         passed = (bit ? passed : 0) | results.passes << bit;
         value = results.source;

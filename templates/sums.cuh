@@ -105,9 +105,8 @@ struct kl_sums {
     KL_METHOD void flush() { KL_SUMS(KL_FLUSH); }
     KL_METHOD Total total() { return {KL_SUMS(KL_TOTAL)}; }
     KL_DEVICE void merge(Total &total, const Total &other) { KL_SUMS(KL_MERGE); }
-    KL_DEVICE
-    void write(const Total &total, const kl_work &work, const kl_tally &,
-               const long long *addresses)
+    KL_DEVICE void write(const Total &total, const kl_work &work, const kl_tally &,
+                         const long long *addresses)
     {
         KL_SUMS(KL_WRITE_SUM);
     }

@@ -87,7 +87,7 @@ static void describe_outputs(reducing *r, kl_mailbox *mailbox)
 static bool claims_tiles(const reducing *r, kl_grid grid)
 {
     enum { LEAST_TURNS = 8 };
-    return r->totals && grid.y > 1 && r->launch.route.walk.tiles >= grid.y * LEAST_TURNS &&
+    return r->totals && grid.y >= KL_QUEUES && r->launch.route.walk.tiles >= grid.y * LEAST_TURNS &&
            !kl_sums_floats(r->job->program, r->code->family);
 }
 

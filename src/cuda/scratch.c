@@ -7,9 +7,7 @@
 
 enum { FREE, QUEUED, TAKEN, RETIRED };
 
-enum { BANK_LEASES = 32, SCRATCH_PITCH = 256 };
-
-_Static_assert(sizeof(kl_scratch) <= SCRATCH_PITCH, "leases must not overlap");
+enum { BANK_LEASES = 32, SCRATCH_PITCH = (sizeof(kl_scratch) + 255) / 256 * 256 };
 
 /* Allocation is slow, so leases come in banks. */
 typedef struct kl_bank {

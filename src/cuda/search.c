@@ -14,7 +14,7 @@ static kernlet_status arrange(const kl_launch *launch, kl_quest *quest, kl_grid 
     if (!*out_all_mail)
         KL_TRY(kl_launch_resident(launch, tuning->search_blocks, &resident, error));
 
-    *grid = (kl_grid){kl_min(tiles, resident), 1};
+    *grid = (kl_grid){kl_min(tiles, kl_max(resident, KL_QUEUES)), 1};
     quest->scouts = (unsigned short)grid->x;
     if (tiles >= resident * tuning->scouted_turns) {
         quest->scouts = (unsigned short)kl_min(grid->x, site->multiprocessors);

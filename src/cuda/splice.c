@@ -28,12 +28,13 @@ static const struct {
     texts templates;
 } entry_points[] = {
     [KL_ENTRY_MAP] = {"kernlet_map", {kl_template_map}},
-    [KL_ENTRY_FIND] = {"kernlet_find", {kl_template_find}},
+    [KL_ENTRY_FIND] = {"kernlet_find", {kl_template_turns, kl_template_find}},
     [KL_ENTRY_SELECT] = {"kernlet_select",
                          {kl_template_receipt, kl_template_posts, kl_template_pack,
                           kl_template_select}},
     [KL_ENTRY_REDUCE] = {"kernlet_reduce",
-                         {kl_template_receipt, kl_template_combine, kl_template_reduce}},
+                         {kl_template_receipt, kl_template_turns, kl_template_combine,
+                          kl_template_reduce}},
     [KL_ENTRY_AXIS] = {"kernlet_axis",
                        {kl_template_receipt, kl_template_combine, kl_template_axis}},
 };
