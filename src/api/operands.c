@@ -40,17 +40,18 @@ kernlet_status kl_read_scalar(const kl_parameter *parameter, const kernlet_arg *
     return kl_scalar_read(parameter, type, arg->data, out_scalar, error);
 }
 
-static kl_operand describe_array(const char *name, kl_role role, kernlet_type type,
-                                 const kernlet_arg *arg)
+/* Field by field: a copy of a struct that was just built stalls the processor. */
+static void describe_array(const char *name, kl_role role, kernlet_type type,
+                           const kernlet_arg *arg, kl_operand *operand)
 {
     const bool is_vector = arg->kind == KERNLET_ARG_VECTOR;
-    return (kl_operand){.name = name,
-                        .role = role,
-                        .element_size = kernlet_type_size(type),
-                        .rank = is_vector ? 1 : arg->rank,
-                        .data = arg->data,
-                        .shape = is_vector ? &arg->length : arg->shape,
-                        .strides = is_vector ? NULL : arg->strides};
+    operand->name = name;
+    operand->role = role;
+    operand->element_size = kernlet_type_size(type);
+    operand->rank = is_vector ? 1 : arg->rank;
+    operand->data = arg->data;
+    operand->shape = is_vector ? &arg->length : arg->shape;
+    operand->strides = is_vector ? NULL : arg->strides;
 }
 
 kernlet_status kl_read_array(const char *name, kl_role role, kernlet_type type, const char *advice,
@@ -67,7 +68,7 @@ kernlet_status kl_read_array(const char *name, kl_role role, kernlet_type type, 
                        name, kernlet_type_name(type, wanted), kernlet_type_name(arg->type, given),
                        advice);
     }
-    *operand = describe_array(name, role, type, arg);
+    describe_array(name, role, type, arg, operand);
     return kl_broadcast(shape, operand, error);
 }
 
@@ -100,7 +101,7 @@ void kl_describe_inputs(const kl_signature *signature, const kl_program *program
                                        .axis = input->axis,
                                        .element_size = sizeof(int64_t)};
         else
-            operands[i] = describe_array(signature->parameters[input->parameter].name,
-                                         KL_ROLE_INPUT, input->type, &args[input->parameter]);
+            describe_array(signature->parameters[input->parameter].name, KL_ROLE_INPUT, input->type,
+                           &args[input->parameter], &operands[i]);
     }
 }
