@@ -1,5 +1,6 @@
 """The Python package on GPU arrays, against what CuPy and PyTorch users would write."""
 
+import functools
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -41,13 +42,13 @@ class PythonCase(Case):
         frameworks.module({"PyTorch": "torch", "CuPy": "cupy"}[self.array_kind])
         self.compare(trial)
 
-    def measure_kernlet(self, trial: Trial, time: Callable[[Any, Wrap], float]) -> None:
-        def time_compiled_code() -> float:
-            elapsed = time(frameworks.kernlet(), ARRAY_KINDS[self.array_kind])
-            require_path(frameworks.kernlet().last_path(), "compiled")
-            return elapsed
+    def time_kernlet(self, time: Callable[[Any, Wrap], float]) -> float:
+        elapsed = time(frameworks.kernlet(), ARRAY_KINDS[self.array_kind])
+        require_path(frameworks.kernlet().last_path(), "compiled")
+        return elapsed
 
-        trial.measure(KERNLET, time_compiled_code)
+    def measure_kernlet(self, trial: Trial, time: Callable[[Any, Wrap], float]) -> None:
+        trial.measure(KERNLET, lambda: self.time_kernlet(time))
 
     def measure_peer(self, trial: Trial, name: str, *ways: Callable[[], float]) -> None:
         trial.measure_shared(repr(self.problem), name, *ways)
@@ -76,15 +77,16 @@ class MapCall(PythonCase):
             kernel = kernlet.compile(problem.parameters, problem.expression, compile="wait")
             return time(kernel.map, wrap)
 
-        self.measure_kernlet(trial, time_kernlet)
-        peers = {
-            BARE_LAUNCH: lambda: time_per_call(gpu.bare_launch),
-            "CuPy": lambda: time(frameworks.module("cupy").add, frameworks.cupy_array),
-            "PyTorch": lambda: time(frameworks.torch().add),
-            "torch.compile": lambda: time(frameworks.torch_compiled(add_into)),
-        }
-        for name, way in peers.items():
-            self.measure_peer(trial, name, way)
+        compiled_add = functools.cache(lambda: frameworks.torch_compiled(add_into))
+        trial.measure_in_turn(
+            {
+                KERNLET: lambda: self.time_kernlet(time_kernlet),
+                BARE_LAUNCH: lambda: time_per_call(gpu.bare_launch),
+                "CuPy": lambda: time(frameworks.module("cupy").add, frameworks.cupy_array),
+                "PyTorch": lambda: time(frameworks.torch().add),
+                "torch.compile": lambda: time(compiled_add()),
+            }
+        )
 
 
 class Question(PythonCase):

@@ -1,6 +1,7 @@
 """What a case is, and what it is given to measure with."""
 
 import functools
+import statistics
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from .results import Row, Target, build_name
 
 FRAMEWORKS = ("CuPy", "PyTorch", "torch.compile", "jiterator", "numexpr", "Numba")
 PEERS = ("CUB", "Thrust", "NumPy", *FRAMEWORKS)
+
+TURNS = 15
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,17 @@ class Trial:
         self.measure(name, *([lambda: shared[job, name]] if (job, name) in shared else ways))
         if name in self.row.times:
             shared[job, name] = self.row.times[name]
+
+    def measure_in_turn(self, ways: dict[str, Callable[[], float]]) -> None:
+        """For times that the host sets: its speed drifts by more than the contenders differ."""
+        rounds = []
+        for _ in range(TURNS):
+            for name, way in ways.items():
+                if name not in self.row.failures:
+                    self.measure(name, way)
+            rounds.append(dict(self.row.times))
+        for name in self.row.times:
+            self.row.times[name] = statistics.median(times[name] for times in rounds)
 
     def measure_builds(
         self, measure: Callable[[Path], float], path: str | None = "compiled"
