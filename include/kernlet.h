@@ -569,7 +569,7 @@ typedef struct kernlet_cache_entry {
 
 typedef void (*kernlet_cache_visitor)(const kernlet_cache_entry *entry, void *user);
 
-/** Reads and verifies each of kernlet's entries in the folder, in order of file name. */
+/** Reads and verifies each of kernlet's entries in the folder, in a fixed order. */
 KERNLET_API kernlet_status kernlet_cache_list(kernlet_context *context, const char *folder,
                                               kernlet_cache_visitor visit, void *user,
                                               kernlet_error *error);

@@ -9,7 +9,7 @@ from harness import frameworks
 from harness.errors import require_path
 from harness.gpu import Gpu
 from harness.library import Runner, last_path
-from harness.operands import Problem, dense, size_label
+from harness.operands import Problem, about, dense, size_label
 from harness.results import FLOOR, KERNLET, goal, must
 from harness.session import Case, ReadyKernelCase, Trial
 
@@ -119,10 +119,7 @@ def _speed_case(problem: Problem, remark: str = "") -> Case:
 
 
 def cases(random: Random | None) -> list[Case]:
-    def about(count: int) -> int:
-        return random.randint(count * 3 // 4, count) if random else count
-
-    count, columns = about(2**26), about(8192)
+    count, columns = about(2**26, random), about(8192, random)
     found = [
         _speed_case(Problem("map", text, dict.fromkeys("ab", dense(t, count)), result=t))
         for text, t in MAPS
@@ -131,7 +128,7 @@ def cases(random: Random | None) -> list[Case]:
     found.append(_speed_case(Problem("map", "2.5*a + b", broadcast, result="f32"), "+ a row"))
     found += [_speed_case(find.over(dense(t, count), text, op)) for op, text, t in QUESTIONS]
 
-    count = about(2**24)
+    count = about(2**24, random)
     return found + [
         kind(
             section="evaluator, new expression to the first answer",

@@ -10,7 +10,7 @@ import numpy as np
 
 from harness.gpu import Gpu, cccl
 from harness.library import Runner
-from harness.operands import Problem, View, dense, size_label
+from harness.operands import Problem, View, about, dense, size_label
 from harness.results import FLOOR, Target, goal, must
 from harness.session import Case, ReadyKernelCase, Session, Trial
 
@@ -217,7 +217,7 @@ def _scan_cases(n: int, rows: int, columns: int, skip: int, wide: str) -> list[C
 
 def cases(random: Random | None) -> list[Case]:
     if random:
-        n, columns = random.randint(LARGE * 3 // 4, LARGE), random.randint(1000, 30_000)
+        n, columns = about(LARGE, random), random.randint(1000, 30_000)
         scans = _scan_cases(n, n // columns, columns, random.choice((1, 3, 5, 7)), "f32")
         grid = []
         for _ in range(40):

@@ -10,7 +10,7 @@ from typing import Any
 from harness import frameworks
 from harness.clocks import repeated, wall_time
 from harness.errors import require_equal, require_path
-from harness.operands import Problem, View, dense, size_label
+from harness.operands import Problem, View, about, dense, size_label
 from harness.results import KERNLET, Target, goal, must
 from harness.session import Case, Trial
 
@@ -228,7 +228,7 @@ class ForcesCall(PythonCase):
 
 def cases(random: Random | None) -> list[Case]:
     def vector(count: int) -> View:
-        return dense("f32", random.randint(count * 3 // 4, count) if random else count)
+        return dense("f32", about(count, random))
 
     def rows(
         kind: type[PythonCase], title: str, problem: Problem, remark: str, *targets: Target

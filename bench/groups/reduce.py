@@ -10,7 +10,7 @@ from harness import frameworks
 from harness.errors import WrongAnswer
 from harness.gpu import Gpu, cccl
 from harness.library import Runner
-from harness.operands import Problem, View, dense, shape_label, size_label
+from harness.operands import Problem, View, about, dense, shape_label, size_label
 from harness.results import FLOOR, goal, must
 from harness.session import Case, ReadyKernelCase, Trial
 
@@ -155,12 +155,9 @@ def _device_case(op: str, x: View, axis: int | None = None) -> Case:
 
 
 def cases(random: Random | None) -> list[Case]:
-    def about(count: int) -> int:
-        return random.randint(count * 3 // 4, count) if random else count
-
     def matrix(type_name: str, length: int, axis: int) -> View:
         """512 MB, with one axis of about this length."""
-        length = about(length)
+        length = about(length, random)
         other = 2**29 // dense(type_name, length).traffic
         return dense(type_name, *((other, length) if axis else (length, other)))
 
@@ -171,11 +168,11 @@ def cases(random: Random | None) -> list[Case]:
         "argmax": ("i8", "f16", "f32"),
     }
     found = [
-        _device_case(op, dense(t, about(2**28), skip=random.randrange(4) if random else 0))
+        _device_case(op, dense(t, about(2**28, random), skip=random.randrange(4) if random else 0))
         for op in types
         for t in types[op]
     ]
-    found.append(_device_case("sum", dense("f32", about(2**28), skip=1)))
+    found.append(_device_case("sum", dense("f32", about(2**28, random), skip=1)))
 
     for axis in (1, 0):
         lengths = (3, 16, 128, 1000, 2**14, 2**20, 2**27 // 3)
@@ -190,7 +187,7 @@ def cases(random: Random | None) -> list[Case]:
                 ("argmax", "f32", 16),
             )
         ]
-    found.append(_device_case("sum", dense("f32", about(512), about(512), about(512)), 1))
+    found.append(_device_case("sum", dense("f32", *(about(512, random) for _ in range(3))), 1))
 
     found += [
         AnswerTime(
@@ -199,6 +196,6 @@ def cases(random: Random | None) -> list[Case]:
             targets=(must(1, "Thrust"),),
             problem=over("count", dense("f32", count)),
         )
-        for count in map(about, (2**16, 2**20, 2**24, 2**28))
+        for count in (about(2**power, random) for power in (16, 20, 24, 28))
     ]
-    return [*found, *nbody.cases_from_c(about(nbody.BODIES))]
+    return [*found, *nbody.cases_from_c(about(nbody.BODIES, random))]

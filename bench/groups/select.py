@@ -8,7 +8,7 @@ import numpy as np
 from harness.errors import WrongAnswer
 from harness.gpu import Gpu, cccl
 from harness.library import Runner
-from harness.operands import Array, Problem, dense, size_label
+from harness.operands import Array, Problem, about, dense, size_label
 from harness.results import FLOOR, goal, must
 from harness.session import Case, ReadyKernelCase, Trial
 
@@ -72,7 +72,7 @@ class DeviceTime(ReadyKernelCase):
 def _case(op: str, type_name: str, count: int, percent: float, random: Random | None) -> Case:
     x = dense(type_name, count)
     if random:
-        x = dense(type_name, random.randint(count * 3 // 4, count), skip=random.randrange(4))
+        x = dense(type_name, about(count, random), skip=random.randrange(4))
         percent = random.randint(int(percent) // 2 + 1, int(percent)) if percent > 1 else percent
     return DeviceTime(
         section="select, device time",

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from random import Random
 from typing import Any, Self
 
 import numpy as np
@@ -194,6 +195,11 @@ class Problem:
 def evaluate(expression: str, values: Mapping[str, Any]) -> Array:
     """Evaluates one of the benchmark's own expressions with NumPy's functions."""
     return np.asarray(eval(expression, vars(np), values))
+
+
+def about(count: int, random: Random | None) -> int:
+    """The count itself, or with a generator a somewhat smaller one that nothing was tuned to."""
+    return random.randint(count * 3 // 4, count) if random else count
 
 
 def shape_label(view: View) -> str:

@@ -111,11 +111,10 @@ static kernlet_status take_inventory(const kl_folder *folder, sweep temporaries,
     return KERNLET_OK;
 }
 
-static int by_name(const void *left, const void *right)
+/* By shelf, and then from the oldest architecture to the newest, with PTX last. */
+static int by_key(const void *left, const void *right)
 {
-    char names[2][KL_ENTRY_NAME_SIZE];
-    return strcmp(kl_entry_name(&((const item *)left)->key, names[0]),
-                  kl_entry_name(&((const item *)right)->key, names[1]));
+    return memcmp(&((const item *)left)->key, &((const item *)right)->key, sizeof(kl_key));
 }
 
 static int by_last_use(const void *left, const void *right)
@@ -168,7 +167,7 @@ kernlet_status kl_folder_list(const kl_folder *folder, kernlet_cache_visitor vis
                               kernlet_error *error)
 {
     inventory found;
-    kernlet_status status = take_inventory(folder, KEEP_TEMPORARIES, by_name, &found, error);
+    kernlet_status status = take_inventory(folder, KEEP_TEMPORARIES, by_key, &found, error);
     for (size_t i = 0; i < found.count && status == KERNLET_OK; i++)
         status = report(folder, &found.items[i], visit, user, error);
     kl_buffer_release(&found.storage);

@@ -20,7 +20,7 @@ def for_random_cases(test):
     def run(library, dtype):
         @hypothesis.seed(int(os.environ.get("KERNLET_TEST_SEED", "1")))
         @hypothesis.settings(
-            max_examples=8 if library.is_gpu else 20,
+            max_examples=20,
             deadline=None,
             database=None,
             print_blob=True,

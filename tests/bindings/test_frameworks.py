@@ -121,11 +121,11 @@ def test_each_jax_result_has_its_own_memory(library, shape, allocator, monkeypat
 def test_jax_result_that_is_still_being_computed(library):
     @library.module.jit
     def count_slowly(x):
-        return library.module.lax.while_loop(lambda x: x[0] < 200, lambda x: x + 1, x)
+        return library.module.lax.while_loop(lambda x: x[0] < 2000, lambda x: x + 1, x)
 
     zeros = library.array(np.zeros(2**16, np.int32))
     for _ in range(3):
-        assert kernlet.all("x == 200", x=count_slowly(zeros))
+        assert kernlet.all("x == 2000", x=count_slowly(zeros))
 
 
 @jax

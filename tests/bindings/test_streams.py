@@ -15,7 +15,7 @@ import libraries
 pytestmark = pytest.mark.gpu
 
 LENGTH = 2**16
-DELAY_CYCLES = 40_000_000
+DELAY_CYCLES = 100_000_000
 ZEROS = np.zeros(LENGTH, np.float32)
 
 

@@ -76,18 +76,14 @@ static void test_a_selection_replays(void **state)
 {
     const int64_t rows = most_rows() / 4;
     fixture given = set_up(*state, rows);
-    cu_graph graph = NULL;
-    void *runnable = NULL;
-    RIG("cuStreamBeginCapture_v2", PTR(given.stream), 0);
+    rig_begin_capture(given.stream);
     queue_where(&given, rows);
-    RIG("cuStreamEndCapture", PTR(given.stream), PTR(&graph));
-    RIG("cuGraphInstantiateWithFlags", PTR(&runnable), PTR(graph), 0);
+    void *runnable = rig_end_capture(given.stream);
     for (int i = 0; i < 4; i++) {
         RIG("cuGraphLaunch", PTR(runnable), PTR(given.stream));
         check_where(&given, rows);
     }
     RIG("cuGraphExecDestroy", PTR(runnable));
-    RIG("cuGraphDestroy", PTR(graph));
     tear_down(&given);
 }
 

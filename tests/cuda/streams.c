@@ -112,9 +112,7 @@ static void test_threads_on_their_own_streams_share_one_compile(void **state)
         test_release(&searchers[i].x);
     }
 
-    kernlet_stats stats = {.size = sizeof stats};
-    assert_int_equal(kernlet_get_stats(context, &stats, NULL), KERNLET_OK);
-    assert_int_equal(stats.compiles, 1);
+    assert_int_equal(test_stats(context).compiles, 1);
     kernlet_kernel_destroy(kernel);
     kernlet_close(context);
 }
@@ -159,8 +157,7 @@ static void test_idle_code_is_kept_up_to_the_cap(void **state)
             assert_int_equal(test_search(kernel, KERNLET_OP_FIND, &arg, "find"), 4);
             kernlet_kernel_destroy(kernel);
         }
-        kernlet_stats stats = {.size = sizeof stats};
-        assert_int_equal(kernlet_get_stats(own.context, &stats, NULL), KERNLET_OK);
+        const kernlet_stats stats = test_stats(own.context);
         assert_int_equal(stats.memory_hits, is_capped ? 0 : 2);
         assert_int_equal(stats.disk_hits + stats.misses, is_capped ? 3 : 1);
         kernlet_close(own.context);

@@ -21,12 +21,9 @@ static void test_every_variant_compiles_for_every_generation(void **state)
     for (size_t i = 0; i < KL_COUNT_OF(rows); i++) {
         for (size_t f = 0; f < KL_COUNT_OF(ops); f++) {
             const bool is_filtered = ops[f] == KERNLET_OP_SELECT || ops[f] == KERNLET_OP_MAX;
-            const kernlet_kernel_options options = {.size = sizeof options,
-                                                    .filter = is_filtered ? "x > 0" : NULL};
-            kernlet_kernel *kernel = NULL;
-            assert_int_equal(kernlet_compile(backend->context, rows[i].parameters,
-                                             rows[i].expression, &options, &kernel, NULL),
-                             KERNLET_OK);
+            const test_source text = {rows[i].parameters, rows[i].expression, NULL, 0};
+            kernlet_kernel *kernel =
+                test_compile_filtered(backend, &text, is_filtered ? "x > 0" : NULL);
             const kernlet_arg args[] = {{0}, KERNLET_SCALAR(&(int){3})};
             kernlet_target target = {sizeof target, ops[f], NULL, rows[i].arch, args, 2, 0};
             for (int32_t v = 0; (target.variant = kernlet_variant_name(target.op, v)); v++) {
@@ -88,8 +85,9 @@ static void test_strided_variants_load_wide_and_never_divide(void **state)
         const char *variant = NULL;
         for (int32_t v = 0; (variant = kernlet_variant_name(families[f], v)); v++) {
             char *ptx = test_explain(kernel, families[f], variant, KERNLET_SHOW_PTX);
-            TEST_CHECK(strcmp(variant, "general") == 0 || strcmp(variant, "pairs") == 0 ||
-                           wide_accesses(ptx, "ld.global") >= 2,
+            /* The pairs variant reads an element once, and then many times from shared memory. */
+            const char *load = strcmp(variant, "pairs") == 0 ? "ld.shared" : "ld.global";
+            TEST_CHECK(strcmp(variant, "general") == 0 || wide_accesses(ptx, load) >= 2,
                        "%s has no wide loads", variant);
             TEST_CHECK(!strstr(ptx, "div.") && !strstr(ptx, "rem."), "%s divides", variant);
             TEST_CHECK(!strstr(ptx, ".local"), "%s keeps data in local memory", variant);

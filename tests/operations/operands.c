@@ -50,9 +50,7 @@ static bool is_refused(const test_backend *backend, kernlet_kernel *kernel, kern
     if (test_path(backend) != KERNLET_PATH_EVALUATOR)
         return false;
     kernlet_error error = {0};
-    call.size = sizeof call;
-    call.arg_count = kernlet_parameter_count(kernel);
-    const kernlet_status status = kernlet_run(kernel, &call, &error);
+    const kernlet_status status = test_call(backend, kernel, call, &error);
     TEST_CHECK(status == KERNLET_ERROR_NOT_CACHED, "status %d: %s", status, error.message);
     return true;
 }
@@ -222,8 +220,7 @@ static void test_scalar_values_share_one_compile(void **state)
             test_answers(kernel, KERNLET_OP_FIND, args, i, declarations[d]);
             kernlet_kernel_destroy(kernel);
         }
-        kernlet_stats stats = {.size = sizeof stats};
-        assert_int_equal(kernlet_get_stats(fresh.context, &stats, NULL), KERNLET_OK);
+        const kernlet_stats stats = test_stats(fresh.context);
         TEST_CHECK(stats.compiles == compiles, "%s: %ld compiles", declarations[d], stats.compiles);
         test_release(&x);
         kernlet_close(fresh.context);
