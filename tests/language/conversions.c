@@ -59,18 +59,16 @@ static void check_casts(const test_backend *backend, const format *from, const c
     kl_buffer_print(&parameters, "%s x[]", from->name);
     for (int i = 0; i < target_count; i++) {
         format to = format_named(targets[i]);
-        kl_buffer_print(&expression, "%s(%s)x, ", i ? ", " : "{", to.name);
+        kl_buffer_print(&expression, "(%s)x\n", to.name);
         if (has_fits(&to))
-            kl_buffer_print(&expression, "fits(%s, x)", to.name);
+            kl_buffer_print(&expression, "fits(%s, x)\n", to.name);
         else
-            kl_buffer_print(&expression, "true");
+            kl_buffer_print(&expression, "true\n");
         outputs[2 * i] = test_allocate(count * to.bits / 8);
         outputs[2 * i + 1] = test_allocate(count);
     }
-    kl_buffer_print(&expression, "}");
 
-    kernlet_kernel *kernel = test_compile(backend, parameters.data, expression.data);
-    bool ran = test_map_host(backend, kernel, count, &values, outputs, parameters.data);
+    bool ran = test_map_results(backend, parameters.data, expression.data, count, &values, outputs);
     for (int i = 0; i < target_count; i++) {
         format to = format_named(targets[i]);
         if (ran)
@@ -78,7 +76,6 @@ static void check_casts(const test_backend *backend, const format *from, const c
         free(outputs[2 * i]);
         free(outputs[2 * i + 1]);
     }
-    kernlet_kernel_destroy(kernel);
     kl_buffer_release(&expression);
     kl_buffer_release(&parameters);
 }

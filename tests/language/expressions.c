@@ -276,8 +276,6 @@ static void compare_whole_batch(const test_backend *backend, const batch *made,
     free(found);
 }
 
-static atomic_int evaluated;
-
 /* A whole batch would be too large for the evaluator. */
 static void compare_one_by_one(const test_backend *backend, const batch *made,
                                const test_backend *judge, const outcome *expected)
@@ -291,7 +289,6 @@ static void compare_one_by_one(const test_backend *backend, const batch *made,
             TEST_CHECK(kernlet_last_path() == test_path(backend), "%s took path %d", text,
                        kernlet_last_path());
             compare_result(made, k, backend->name, found, judge, expected);
-            evaluated++;
         }
         kernlet_kernel_destroy(kernel);
     }
@@ -318,14 +315,11 @@ static void test_random_expressions_agree(void **state)
 {
     const test_backend *backend = *state;
     const int64_t batches = test_scale(32, 4);
+    test_allow_excuses(batches * RESULTS / 10);
     if (backend->is_gpu)
         test_in_parallel(batches, compare_on_gpu, backend);
     else
         test_in_parallel(2, check_program, backend);
-    if (test_path(backend) == KERNLET_PATH_EVALUATOR)
-        TEST_CHECK(evaluated >= batches * RESULTS * 9 / 10,
-                   "only %d of %ld expressions fit the evaluator", (int)evaluated,
-                   batches * RESULTS);
 }
 
 int main(void)

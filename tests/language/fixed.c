@@ -201,16 +201,14 @@ static void check_trial(const void *user, int64_t index)
                                   : format_samples(&formats[i], count, &random);
     kl_buffer_print(&parameters, "%s a[], %s b[]", names[0], names[1]);
     for (int k = 0; k < RESULTS; k++) {
-        kl_buffer_print(&expression, "%s(%s)(%s)", k ? ", " : "{", names[2], expressions[k]);
+        kl_buffer_print(&expression, "(%s)(%s)\n", names[2], expressions[k]);
         outputs[k] = test_allocate(count * formats[2].bits / 8);
     }
-    kl_buffer_print(&expression, "}");
 
-    kernlet_kernel *kernel = test_compile(user, parameters.data, expression.data);
-    if (test_map_host(user, kernel, count, (const void *const *)inputs, outputs, parameters.data))
+    if (test_map_results(user, parameters.data, expression.data, count, (const void *const *)inputs,
+                         outputs))
         check_results(formats, count, inputs, outputs);
 
-    kernlet_kernel_destroy(kernel);
     kl_buffer_release(&expression);
     kl_buffer_release(&parameters);
     for (int k = 0; k < RESULTS; k++)
@@ -238,14 +236,12 @@ static void check_scaling(const void *user, int64_t index)
 
     kl_buffer_print(&parameters, "%s x[]", of.name);
     for (size_t k = 0; k < KL_COUNT_OF(outputs); k++) {
-        kl_buffer_print(&expression, "%sx %c %.17g", k ? ", " : "{", "*/"[k % 2], constants[k / 2]);
+        kl_buffer_print(&expression, "x %c %.17g\n", "*/"[k % 2], constants[k / 2]);
         outputs[k] = test_allocate(COUNT * of.bits / 8);
     }
-    kl_buffer_print(&expression, "}");
 
-    kernlet_kernel *kernel = test_compile(user, parameters.data, expression.data);
-    bool ran =
-        test_map_host(user, kernel, COUNT, (const void *[]){values}, outputs, parameters.data);
+    bool ran = test_map_results(user, parameters.data, expression.data, COUNT,
+                                (const void *[]){values}, outputs);
     for (size_t k = 0; k < KL_COUNT_OF(outputs); k++) {
         for (int64_t i = 0; ran && i < COUNT; i++) {
             long double x = test_get(of.type, values, i), found = test_get(of.type, outputs[k], i);
@@ -259,7 +255,6 @@ static void check_scaling(const void *user, int64_t index)
         }
         free(outputs[k]);
     }
-    kernlet_kernel_destroy(kernel);
     kl_buffer_release(&expression);
     kl_buffer_release(&parameters);
     free(values);

@@ -144,7 +144,12 @@ static void check_on_small_stacks(const test_backend *backend,
     pthread_attr_destroy(&attributes);
 }
 
-static void test_long_expressions_run(void **state) { check_on_small_stacks(*state, check_values); }
+/* None fits the evaluator, which must refuse them within the same stack. */
+static void test_long_expressions_run(void **state)
+{
+    test_allow_excuses(KL_COUNT_OF(cases));
+    check_on_small_stacks(*state, check_values);
+}
 
 static void test_a_long_expression_is_emitted_once(void **state)
 {

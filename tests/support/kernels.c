@@ -1,8 +1,10 @@
 #include "support/kernels.h"
 
+#include "base/buffer.h"
 #include "support/arrays.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 kernlet_kernel *test_compile_filtered(const test_backend *backend, const test_source *source,
                                       const char *filter)
@@ -140,6 +142,29 @@ bool test_map_host(const test_backend *backend, kernlet_kernel *kernel, int64_t 
     }
     free(operands);
     free(arrays);
+    return succeeded;
+}
+
+bool test_map_results(const test_backend *backend, const char *parameters, const char *results,
+                      int64_t count, const void *const *inputs, void *const *outputs)
+{
+    const int most = test_path(backend) == KERNLET_PATH_EVALUATOR ? 1 : KERNLET_MAX_ARRAYS;
+    bool succeeded = true;
+    while (*results) {
+        kl_buffer text = {0};
+        int taken = 0;
+        for (; *results && taken < most; taken++) {
+            const int length = (int)strcspn(results, "\n");
+            kl_buffer_print(&text, "%s%.*s", taken ? ", " : "{", length, results);
+            results += length + (results[length] != '\0');
+        }
+        kl_buffer_print(&text, "}");
+        kernlet_kernel *kernel = test_compile(backend, parameters, text.data);
+        succeeded &= test_map_host(backend, kernel, count, inputs, outputs, parameters);
+        kernlet_kernel_destroy(kernel);
+        kl_buffer_release(&text);
+        outputs += taken;
+    }
     return succeeded;
 }
 

@@ -36,7 +36,7 @@ bool test_finds(kernlet_kernel *kernel, const kernlet_arg *args, int64_t first, 
 
 /*
  * Takes as many operands as the kernel has parameters and results. A program that is too large for
- * the evaluator gives false without a report.
+ * the evaluator gives false without a report, as often as test_allow_excuses() says.
  */
 bool test_map(kernlet_kernel *kernel, const kernlet_arg *args, const kernlet_arg *outputs,
               const char *what);
@@ -47,6 +47,13 @@ bool test_map(kernlet_kernel *kernel, const kernlet_arg *args, const kernlet_arg
  */
 bool test_map_host(const test_backend *backend, kernlet_kernel *kernel, int64_t count,
                    const void *const *inputs, void *const *outputs, const char *what);
+
+/*
+ * test_map_host() for `results`, one to a line. They share a kernel, to spare compiles, except on
+ * the evaluator, which has room for few.
+ */
+bool test_map_results(const test_backend *backend, const char *parameters, const char *results,
+                      int64_t count, const void *const *inputs, void *const *outputs);
 
 /* The type of one result, for a kernel with no `number` parameter. */
 kernlet_type test_result_type(kernlet_kernel *kernel, int32_t index);

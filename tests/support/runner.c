@@ -17,7 +17,8 @@ typedef struct bound_test {
     test_backend *backend;
 } bound_test;
 
-static atomic_int reports, excuses;
+static atomic_int reports;
+static _Atomic int64_t excuses, excuses_allowed;
 static const test_backend *running;
 static int tests_finished;
 
@@ -56,12 +57,12 @@ int32_t test_path(const test_backend *backend)
     return backend->is_gpu ? KERNLET_PATH_COMPILED : KERNLET_PATH_CPU;
 }
 
+void test_allow_excuses(int64_t most) { excuses_allowed = most; }
+
 bool test_is_excused(kernlet_status status)
 {
-    const bool is_excused =
-        status == KERNLET_ERROR_NOT_CACHED && test_path(running) == KERNLET_PATH_EVALUATOR;
-    excuses += is_excused;
-    return is_excused;
+    return status == KERNLET_ERROR_NOT_CACHED && test_path(running) == KERNLET_PATH_EVALUATOR &&
+           ++excuses <= excuses_allowed;
 }
 
 void test_skip(const char *reason)
@@ -118,7 +119,8 @@ static void run_bound_test(void **state)
 
     void *backend = test->backend;
     running = test->backend;
-    reports = excuses = 0;
+    reports = 0;
+    excuses = excuses_allowed = 0;
     test->body(&backend);
     if (excuses > 0)
         print_message("%d maps were too large for the evaluator, and were not checked\n",
@@ -147,7 +149,7 @@ test_backend test_open(const char *name)
     return backend;
 }
 
-/* Without this, a missing evaluator would excuse every map. */
+/* A missing evaluator is then reported once, and never taken for a program that is too large. */
 static bool evaluator_works(const test_backend *backend)
 {
     kernlet_kernel *kernel = NULL;

@@ -69,7 +69,10 @@ static inline bool test_passed(bool passed) { return passed; }
 /* Reports the error's message unless `status` is KERNLET_OK. */
 bool test_succeeded(kernlet_status status, const kernlet_error *error, const char *what);
 
-/* Whether the status says that a program is too large for the evaluator, on that back end. */
+/* Lets so many of this test's maps be too large for the evaluator. Otherwise none may be. */
+void test_allow_excuses(int64_t most);
+
+/* Whether the status says that of a map, on that back end, and the test still allows it. */
 bool test_is_excused(kernlet_status status);
 
 /* Calls work(user, i) for each i below `count`, on every core, so that compiles overlap. */
