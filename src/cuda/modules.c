@@ -123,21 +123,39 @@ static kernlet_status advance(kl_supply *supply, const kl_module *module, const 
     return KERNLET_OK;
 }
 
+/* Threads share a compile's failure. Trying in turn would outlast Ctrl-C, and the timeout too. */
+static kernlet_status await_turn(kl_modules *modules, const kl_module *module, kl_haste haste,
+                                 kernlet_error *error)
+{
+    const int64_t failures = module->failures;
+    /* Reading a cache is worth waiting for; another thread's compile is not. */
+    while (module->is_busy && (haste == KL_AT_ANY_COST || !module->is_awaited)) {
+        pthread_cond_wait(&modules->loaded, &modules->lock);
+        if (haste == KL_AT_ANY_COST && module->failures != failures && !module->library)
+            return KL_FAIL(error, KERNLET_ERROR_COMPILE, "%s", module->failure.message);
+    }
+    return KERNLET_OK;
+}
+
 kernlet_status kl_module_load(kl_modules *modules, kl_module *module, const kl_demand *demand,
                               bool *out_is_loaded, kernlet_error *error)
 {
-    kernlet_status status = KERNLET_OK;
     pthread_mutex_lock(&modules->lock);
-    /* Reading a cache is worth waiting for; another thread's compile is not. */
-    while (module->is_busy && (demand->haste == KL_AT_ANY_COST || !module->is_awaited))
-        pthread_cond_wait(&modules->loaded, &modules->lock);
-    if (!module->is_busy && has_anything_to_do(module, demand->haste)) {
+    kernlet_status status = await_turn(modules, module, demand->haste, error);
+    if (status == KERNLET_OK && !module->is_busy && has_anything_to_do(module, demand->haste)) {
+        kernlet_error failure;
         loading task = {.entry = demand->entry};
         module->is_busy = true;
         module->is_awaited = demand->haste == KL_AT_ANY_COST;
         pthread_mutex_unlock(&modules->lock);
-        status = advance(modules->supply, module, demand, &task, error);
+        status = advance(modules->supply, module, demand, &task, &failure);
+        if (status != KERNLET_OK && error)
+            *error = failure;
         pthread_mutex_lock(&modules->lock);
+        if (status == KERNLET_ERROR_COMPILE) {
+            module->failures++;
+            module->failure = failure;
+        }
         module->library = task.draft.library;
         module->bytes = task.draft.bytes;
         module->compiler_version = task.draft.compiler_version;

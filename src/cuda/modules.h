@@ -25,6 +25,8 @@ typedef struct kl_module {
     bool is_awaited;        /* and will wait for the compiler. */
     bool was_sought;        /* In the cache folders. */
     bool has_failed;        /* In the background. */
+    int64_t failures;       /* Of compiles that were waited for, */
+    kernlet_error failure;  /* and the latest of them. */
 } kl_module;
 
 typedef struct kl_modules {
@@ -58,7 +60,7 @@ typedef struct kl_demand {
     kl_haste haste;
 } kl_demand;
 
-/* Threads that demand the same code share one compile. */
+/* Threads that demand the same code share one compile, and its failure. */
 kernlet_status kl_module_load(kl_modules *modules, kl_module *module, const kl_demand *demand,
                               bool *out_is_loaded, kernlet_error *error);
 

@@ -1,4 +1,5 @@
 /* What an application sees of a worker that is missing, killed, hung or talks rubbish. */
+#include <pthread.h>
 #include <unistd.h>
 
 #include "cache/scratch.h"
@@ -80,6 +81,50 @@ static void test_a_call_that_must_wait_gets_an_error_and_the_next_works(void **s
     }
 }
 
+typedef struct caller {
+    pthread_t thread;
+    kernlet_kernel *kernel;
+    kernlet_status status;
+    kernlet_error error;
+} caller;
+
+static void *call(void *argument)
+{
+    caller *self = argument;
+    self->status = kernlet_prepare(
+        self->kernel, &(kernlet_target){.size = sizeof(kernlet_target), .op = KERNLET_OP_FIND},
+        &self->error);
+    return NULL;
+}
+
+/* Ctrl-C ends a worker too, so a thread that started another would hold up the interrupt. */
+static void test_threads_that_wait_for_one_worker_share_its_failure(void **state)
+{
+    (void)state;
+    kernlet_context *context = open_context("");
+    kernlet_kernel *kernel = NULL;
+    chore_compile(context, false, KERNLET_COMPILE_WAIT, &kernel, NULL);
+    setenv("FAKE_WORKER", "deaf", 1);
+    caller callers[8];
+    for (size_t i = 0; i < KL_COUNT_OF(callers); i++) {
+        callers[i].kernel = kernel;
+        assert_int_equal(pthread_create(&callers[i].thread, NULL, call, &callers[i]), 0);
+    }
+    for (size_t i = 0; i < KL_COUNT_OF(callers); i++)
+        pthread_join(callers[i].thread, NULL);
+    for (size_t i = 0; i < KL_COUNT_OF(callers); i++) {
+        assert_int_equal(callers[i].status, KERNLET_ERROR_COMPILE);
+        assert_contains(callers[i].error.message, "did not answer within 1000 ms");
+    }
+    /* A thread that arrives after the failure tries again, as it should. */
+    assert_in_range(test_stats(context).compiles, 1, KL_COUNT_OF(callers) / 2);
+
+    mend_the_worker();
+    assert_int_equal(find(kernel, NULL), KERNLET_OK);
+    kernlet_kernel_destroy(kernel);
+    kernlet_close(context);
+}
+
 static void test_the_evaluator_goes_on_answering(void **state)
 {
     (void)state;
@@ -109,6 +154,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(test_a_call_that_must_wait_gets_an_error_and_the_next_works,
+                                        enter, leave_scratch),
+        cmocka_unit_test_setup_teardown(test_threads_that_wait_for_one_worker_share_its_failure,
                                         enter, leave_scratch),
         cmocka_unit_test_setup_teardown(test_the_evaluator_goes_on_answering, enter, leave_scratch),
     };
