@@ -1,5 +1,6 @@
 """pip installs a working package and command from the checkout, a wheel and a git URL."""
 
+import importlib.metadata
 import json
 import os
 import re
@@ -61,6 +62,11 @@ def test_wheel(tmp_path, shared_build):
     assert {"kernlet/py.typed", "kernlet/_core.pyi"} <= set(zipfile.ZipFile(wheel).namelist())
 
     package = install_and_use(tmp_path, wheel)
+    (installed,) = importlib.metadata.distributions(name="kernlet", path=[str(package.parent)])
+    for extra in ("cu12", "cu13"):
+        assert any(
+            re.match(rf"nvidia-cuda-nvrtc.*extra == .{extra}", r) for r in installed.requires
+        )
     for binary in ("_core.abi3.so", "bin/kernlet", "lib/kernlet-worker"):
         for name, path in re.findall(r"(\S+) => (.*)", run("ldd", package / binary)):
             is_c_runtime = re.match(r"lib(c|m|dl|rt|pthread|gcc_s)\.so", name)

@@ -51,6 +51,9 @@ static void test_a_damaged_entry_is_replaced_unseen(void **state)
         sound.data[i] ^= 1;
         assert_replaced(supply, &sound);
     }
+    /* A sparse terabyte, which only a refusal by its size gets past. */
+    assert_int_equal(truncate(path, INT64_C(1) << 40), 0);
+    assert_replaced(supply, &sound);
     assert_int_equal(rename(entry_path("cache", "other"), path), 0);
     assert_replaced(supply, &sound);
     assert_true(unlink(path) == 0 && mkfifo(path, 0644) == 0);

@@ -5,6 +5,7 @@ static void test_known_pitfalls(void **state)
 {
     static const row rows[] = {
         {"f32 x[], f32 y[]", "pow(x, y)", "-4 -1 3; 2 2 2", "f32: 16 1 9"},
+        {"f32 a[], f32 c[]", "a*a - c != 0", "0x1.001p0; 0x1.002p0", "bool: 0"},
         {"f32 a[], f32 b[]", "{fmax(a, b), max(a, b), max(b, a)}", "1 nan 1; 2 2 nan",
          "f32: 2 2 1; f32: 2 nan nan; f32: 2 nan nan"},
         {"u8 x[], int k", "x <= k", "1 2; -19", "bool: 0 0"},

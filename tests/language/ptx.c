@@ -101,6 +101,8 @@ static void test_the_key_follows_meaning_and_not_spelling(void **state)
         TEST_CHECK(share_a_key(*state, &plain, &cases[i].source) == cases[i].is_same,
                    "case %zu, %s: the key should be %s", i, cases[i].source.expression,
                    cases[i].is_same ? "the same" : "different");
+    assert_false(share_a_key(*state, &(test_source){"q24f7 y[]", "y * y", NULL, 0},
+                             &(test_source){"q15f16 y[]", "y * y", NULL, 0}));
     assert_false(share_a_key(*state, &(test_source){"float y[]", "y + 1", NULL, KERNLET_MATH_FTZ},
                              &(test_source){"float y[]", "y + 1", NULL, KERNLET_MATH_FAST}));
 }
