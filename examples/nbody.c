@@ -3,7 +3,8 @@
  * the rows of a table that is never stored: a column of targets broadcasts against a row of
  * sources.
  *
- *     kernlet_nbody [BODIES]
+ *     cc nbody.c -o nbody $(pkg-config --cflags --libs kernlet) -lm
+ *     ./nbody [BODIES]
  */
 #include <kernlet.h>
 

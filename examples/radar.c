@@ -5,6 +5,8 @@
  * At that range a float moves in steps of 6 cm, a whole wavelength, so its phase is noise. Double
  * is precise enough, but most GPUs run it at 1/32 or 1/64 of float's speed. Fixed point keeps the
  * phase with the same four bytes for each coordinate, and with no FP64 instruction.
+ *
+ *     cc radar.c $(pkg-config --cflags --libs kernlet) -lm
  */
 #include <kernlet.h>
 
