@@ -74,10 +74,13 @@ def test_export_gives_back_the_manifest(kernlet):
 
 
 def test_the_evaluator_is_compiled_once_for_each_major_and_is_not_exported(kernlet):
-    """The real NVRTC would take minutes. The tests' stand-in knows sm_75, 80, 86 and 90."""
+    """The real NVRTC would take minutes. The tests' stand-in knows old GPUs, as NVRTC 12 does."""
+    kernlet.environment["FAKE_NVRTC_ARCHS"] = "50 61 70 75 80 86 90"
     kernlet.environment["KERNLET_NVRTC"] = str(
         kernlet.program.parents[1] / "lib/fake/libnvrtc.so.12"
     )
+    doctor = json.loads(kernlet.run("doctor", "--json").stdout)
+    assert doctor["architectures"]["detail"] == "sm_75,sm_80,sm_86,sm_90"
     words = "precompile", "--evaluator", "--into", "folder", "--arch"
     assert kernlet.json(*words, "all") == {"compiled": 4, "skipped": 0}
     assert kernlet.json(*words, "sm_80,sm_86") == {"compiled": 1, "skipped": 1}
