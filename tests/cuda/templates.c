@@ -7,17 +7,20 @@ static void test_every_variant_compiles_for_every_generation(void **state)
 {
     static const kernlet_op ops[] = {KERNLET_OP_FIND,  KERNLET_OP_MAP, KERNLET_OP_SELECT,
                                      KERNLET_OP_COUNT, KERNLET_OP_SUM, KERNLET_OP_MAX};
+    const test_backend *backend = *state;
+    test_need_nvrtc(backend);
+    char *known = NULL;
+    assert_int_equal(kernlet_info(backend->context, KERNLET_INFO_ARCHITECTURES, &known, NULL), 0);
+    const char *newest = strrchr(known, ',') + 1;
     /* Between them the kernels have every element size, an index and a function call. */
-    static const struct {
+    const struct {
         const char *arch, *parameters, *expression;
     } rows[] = {
         {"sm_75", "f16 x[], bf16 y[]", "x + y"},
         {"sm_80", "u8 x[], double y[]", "x * y"},
         {"sm_90", "i8 x[], number k", "x + index(0) * k"},
-        {"sm_120", "float x[], float a", "pow(x, a) + pow(a, x) + sin(x)"},
+        {newest, "float x[], float a", "pow(x, a) + pow(a, x) + sin(x)"},
     };
-    const test_backend *backend = *state;
-    test_need_nvrtc(backend);
     for (size_t i = 0; i < KL_COUNT_OF(rows); i++) {
         for (size_t f = 0; f < KL_COUNT_OF(ops); f++) {
             const bool is_filtered = ops[f] == KERNLET_OP_SELECT || ops[f] == KERNLET_OP_MAX;
@@ -39,6 +42,7 @@ static void test_every_variant_compiles_for_every_generation(void **state)
             kernlet_kernel_destroy(kernel);
         }
     }
+    kernlet_text_free(known);
 }
 
 static int wide_accesses(const char *ptx, const char *instruction)
