@@ -61,7 +61,7 @@ KL_DEVICE void kl_report(const kl_walk &walk, const kl_quest &quest, kl_bits bes
     }
     if (best) {
         atomicMax(&scratch->best, best);
-        __threadfence();
+        __threadfence(); /* Also for a number that was drawn ahead, and never looked at. */
     }
     /* The count says whether any block had a hit, which can spare the last a trip to memory. */
     const unsigned own = 1 + (best ? KL_ONE_HIT : 0);
@@ -82,14 +82,22 @@ KL_DEVICE void kl_report(const kl_walk &walk, const kl_quest &quest, kl_bits bes
     mailbox->ticket = quest.receipt.ticket;
 }
 
-/* For thread 0: the block's next turn, or one past the last if it is needless. */
-KL_DEVICE long long kl_next_turn(const kl_walk &walk, const kl_quest &quest)
-{
-    kl_scratch *scratch = quest.receipt.scratch;
-    const long long horizon = walk.tiles - *(volatile kl_bits *)&scratch->needless;
-    const long long turn = quest.scouts + kl_claim_turn(scratch, blockIdx.x);
-    return turn < horizon ? turn : walk.tiles;
-}
+/* What thread 0 learns of the block's next turn. */
+struct kl_prospect {
+    kl_bits needless = 0, number = 0;
+
+    KL_METHOD void draw(const kl_quest &quest)
+    {
+        needless = *(volatile kl_bits *)&quest.receipt.scratch->needless;
+        number = kl_draw_number(quest.receipt.scratch, blockIdx.x);
+    }
+    /* It is one past the last if it is needless. */
+    KL_METHOD long long turn(const kl_walk &walk, const kl_quest &quest) const
+    {
+        const kl_bits turn = quest.scouts + kl_turn_of(number, blockIdx.x);
+        return turn < walk.tiles - needless ? turn : walk.tiles;
+    }
+};
 
 KL_KERNEL kernlet_find(KL_WORK, KL_ARGUMENT(kl_quest) quest)
 {
@@ -109,6 +117,9 @@ KL_KERNEL kernlet_find(KL_WORK, KL_ARGUMENT(kl_quest) quest)
     long long horizon = walk.tiles;
 #pragma unroll 1
     for (long long turn = blockIdx.x; turn < horizon; turn = next_turn, has_turn = true) {
+        kl_prospect next;
+        if (threadIdx.x == 0 && quest.draws_ahead)
+            next.draw(quest);
         if (has_turn) {
             const long long tile = quest.question.backward ? walk.tiles - 1 - turn : turn;
 #pragma unroll 1
@@ -123,8 +134,11 @@ KL_KERNEL kernlet_find(KL_WORK, KL_ARGUMENT(kl_quest) quest)
         }
         if (quest.scouts >= horizon || (has_hit && !KL_IS_TILED))
             break;
-        if (threadIdx.x == 0)
-            next_turn = kl_next_turn(walk, quest);
+        if (threadIdx.x == 0) {
+            if (!quest.draws_ahead)
+                next.draw(quest);
+            next_turn = next.turn(walk, quest);
+        }
         __syncthreads();
     }
     if (has_hit)

@@ -1,4 +1,4 @@
-/* Collects a mask of the elements that pass a test. */
+/* Collects a mask of the elements that pass a test, which are added in rising order. */
 
 struct kl_hits {
     unsigned words[2] = {};

@@ -90,8 +90,9 @@ struct kl_packed_step {
     KL_METHOD unsigned action() const { return words[0] & 0xffff; }
     KL_METHOD unsigned operand(int n) const { return byte(2 + n); }
     KL_METHOD unsigned result() const { return byte(5); }
-    KL_METHOD bool fetches() const { return words[0] < 0xffff0000; }
-    KL_METHOD bool is_test() const { return words[1] > 0xffffff; }
+    KL_METHOD bool reads_cells() const { return words[0] < 0xffff0000; }
+    KL_METHOD bool has_sequel() const { return words[1] > 0xffffff; }
+    KL_METHOD bool then(unsigned sequel) const { return words[1] & sequel << 24; }
     KL_METHOD unsigned input() const { return byte(6); }
 };
 
@@ -168,6 +169,7 @@ typedef struct kl_feed {
     long long position; /* Of its first chunk. */
     unsigned direct;    /* A bit for each array that needs no walk. The other inputs are at home. */
     unsigned ahead;     /* From `position` to 16 elements that will soon be loaded, or else 0. */
+    bool writes;
 } kl_feed;
 
 /* If the size were a constant here, the compiler would keep offsets for each size in registers. */
@@ -193,7 +195,8 @@ KL_DEVICE void kl_load(kl_registers &a, kl_packed_step step, kl_cells cells, kl_
     for (int u = 0; u < KL_UNROLL; u++)
         kl_read_aligned<CHUNK_BYTES>(words + u * CHUNK_BYTES / 4,
                                      kl_direct_chunk(array, feed.position, u));
-    if (SIZE <= KL_PREFETCHED_SIZE)
+    /* Wider elements, beside a map's stores, would crowd the cache. */
+    if (SIZE <= 2 || (SIZE == 4 && !feed.writes))
         asm volatile("prefetch.global.L2 [%0];" ::"l"(array.origin + (feed.position + feed.ahead) *
                                                                          (unsigned)array.step));
 #pragma unroll
@@ -218,6 +221,17 @@ KL_DEVICE void kl_apply_quickly(kl_registers &a, Other other)
             kl_extended(kl_call_row(ROW, [&](int n) { return n == IS_SWAPPED ? a[i] : other(i); }));
 }
 
+template <auto ROW, bool IS_SWAPPED, typename Other>
+KL_DEVICE kl_mask kl_test_quickly(const kl_registers &a, Other other)
+{
+    unsigned mask = 0;
+#pragma unroll
+    for (int i = 0; i < KL_CELL_WORDS; i++)
+        kl_add_if(kl_call_row(ROW, [&](int n) { return n == IS_SWAPPED ? a[i] : other(i); }), mask,
+                  1u << i);
+    return mask;
+}
+
 KL_DEVICE kl_mask kl_mask_of(const kl_registers &passes)
 {
     kl_mask mask = 0;
@@ -235,13 +249,20 @@ KL_DEVICE kl_mask kl_mask_of(const kl_registers &passes)
     case action:                                                                                   \
         kl_apply_quickly<kl_##name, is_swapped>(a, other);                                         \
         break;
+#define KL_TEST_CASE(action, name, is_swapped, other)                                              \
+    case action + KL_AS_TEST:                                                                      \
+        passed &= kl_test_quickly<kl_##name, is_swapped>(a, other);                                \
+        break;
+#define KL_TWO(CASE, action, name, is_swapped)                                                     \
+    CASE(action, name, is_swapped, in_b) CASE(action + KL_WITH_CONSTANT, name, is_swapped, constant)
+
 #define KL_UNARY_CASE(name) KL_ROW_CASE(KL_QUICK_##name, name, false, in_b)
-#define KL_BINARY_CASES(name)                                                                      \
-    KL_UNARY_CASE(name) KL_ROW_CASE(KL_QUICK_##name + KL_WITH_CONSTANT, name, false, constant)
+#define KL_BINARY_CASES(name) KL_TWO(KL_ROW_CASE, KL_QUICK_##name, name, false)
 #define KL_SWAPPED_CASES(name)                                                                     \
-    KL_BINARY_CASES(name)                                                                          \
-    KL_ROW_CASE(KL_SWAPPED_##name, name, true, in_b)                                               \
-    KL_ROW_CASE(KL_SWAPPED_##name + KL_WITH_CONSTANT, name, true, constant)
+    KL_BINARY_CASES(name) KL_TWO(KL_ROW_CASE, KL_SWAPPED_##name, name, true)
+#define KL_TEST_CASES(name) KL_TWO(KL_TEST_CASE, KL_QUICK_##name, name, false)
+#define KL_SWAPPED_TEST_CASES(name)                                                                \
+    KL_TEST_CASES(name) KL_TWO(KL_TEST_CASE, KL_SWAPPED_##name, name, true)
 
 /* Returns the elements that pass the test. The values are left in their homes. */
 KL_DEVICE kl_mask kl_interpret(const kl_work &work, kl_feed feed)
@@ -250,19 +271,24 @@ KL_DEVICE kl_mask kl_interpret(const kl_work &work, kl_feed feed)
     const kl_cells cells = script;
     kl_registers a = {}, b = {};
     kl_mask passed = kl_first_bits(KL_CELL_WORDS);
+    if (script.step_count == 0)
+        return passed;
+    /* A step that needs only the registers takes no branch but the switch and the loop's. */
     kl_packed_step following = script.steps[0];
 #pragma unroll 1
-    for (int next = 1; next <= script.step_count; next++) {
+    for (int next = 1;; next++) {
         const kl_packed_step step = following;
-        if (step.action() >= KL_SLOW) {
-            kl_slow_steps[step.action() - KL_SLOW](step, cells);
-            /* So that they need not survive the call. */
-            memset(a, 0, sizeof a);
-            memset(b, 0, sizeof b);
-            following = script.steps[next];
-            continue;
-        }
-        if (step.fetches()) {
+        if (step.reads_cells()) {
+            if (step.action() >= KL_SLOW) {
+                kl_slow_steps[step.action() - KL_SLOW](step, cells);
+                if (step.then(KL_THEN_END))
+                    return passed;
+                /* So that they need not survive the call. */
+                memset(a, 0, sizeof a);
+                memset(b, 0, sizeof b);
+                following = script.steps[next];
+                continue;
+            }
             if (step.operand(0) != KL_NO_CELL)
                 kl_fetch(a, cells[step.operand(0)]);
             if (step.operand(1) != KL_NO_CELL)
@@ -283,13 +309,17 @@ KL_DEVICE kl_mask kl_interpret(const kl_work &work, kl_feed feed)
             KL_LOAD_CASE(KL_LOAD_U16, kl_u16)
             KL_LOAD_CASE(KL_LOAD_32, kl_u32)
             KL_QUICK_ROWS(KL_UNARY_CASE, KL_BINARY_CASES, KL_BINARY_CASES, KL_SWAPPED_CASES)
+            KL_COMPARISONS(KL_TEST_CASES, KL_SWAPPED_TEST_CASES)
         default:
             __builtin_unreachable();
         }
-        if (step.result() != KL_NO_CELL)
+        if (!step.has_sequel())
+            continue;
+        if (step.then(KL_THEN_SAVE))
             kl_save(a, cells.writable(step.result()));
-        if (step.is_test())
+        if (step.then(KL_THEN_TEST))
             passed &= kl_mask_of(a);
+        if (step.then(KL_THEN_END))
+            return passed;
     }
-    return passed;
 }

@@ -89,7 +89,8 @@ typedef struct kl_axis {
 typedef struct kl_walk {
     long long count;
     long long tiles;
-    long long body_end; /* In the flat variant, the positions from here on are read singly. */
+    /* A share that begins here or later may reach the end. In the flat variant it is an element. */
+    long long body_end;
     int head;    /* Chunks begin this many positions early, which aligns the leading array's. */
     int is_lean; /* There are at most two periods; positions, steps and jumps fit 32 bits. */
     union {
@@ -109,7 +110,7 @@ typedef struct kl_scratch {
     unsigned finished;
     struct {
         unsigned long long apart[31];
-        unsigned long long turns; /* That have been handed out, beyond the first ones. */
+        unsigned long long drawn; /* Turns, beyond the blocks' first ones. */
     } queues[KL_QUEUES];
 } kl_scratch;
 
@@ -161,6 +162,8 @@ typedef struct kl_quest {
     long long *answer;     /* Optional device memory, which receives the report. */
     unsigned short scouts; /* Blocks past these first hold back for `patience` cycles. */
     unsigned short patience;
+    /* Overlaps a draw with the tile before. A block then learns of a hit one turn later. */
+    unsigned char draws_ahead;
     kl_question question;
 } kl_quest;
 

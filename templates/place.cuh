@@ -54,10 +54,13 @@ KL_DEVICE kl_spot kl_spot_of(const kl_walk &walk, int position)
             (row + 1u) * (unsigned)walk.periods[0].length - position};
 }
 
-/* One instruction. The compiler would widen shared factors first, and then spend five. */
+/* One instruction. Given a wide product, the assembler would add the terms apart, in three. */
 KL_DEVICE long long kl_add_product(long long sum, int a, int b)
 {
-    asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(sum) : "r"(a), "r"(b));
+    asm("{ .reg .b32 low, high; mov.b64 {low, high}, %0; mad.lo.cc.s32 low, %1, %2, low;"
+        "madc.hi.s32 high, %1, %2, high; mov.b64 %0, {low, high}; }"
+        : "+l"(sum)
+        : "r"(a), "r"(b));
     return sum;
 }
 

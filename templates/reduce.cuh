@@ -13,7 +13,7 @@ KL_DEVICE void kl_reduce_all(kl_work work, const kl_tally &tally)
     for (long long tile = blockIdx.y, turn = 0; tile < walk.tiles; turn ^= 1) {
         kl_bits claim = 0;
         if (tally.claims_tiles && threadIdx.x == 0)
-            claim = kl_claim_turn(tally.receipt.scratch, blockIdx.y);
+            claim = kl_draw_number(tally.receipt.scratch, blockIdx.y);
         const kl_share share = kl_share_of(walk, tile);
         const kl_mask real = kl_real_elements(walk, share);
         kl_inputs inputs;
@@ -29,7 +29,7 @@ KL_DEVICE void kl_reduce_all(kl_work work, const kl_tally &tally)
             claims[turn] = claim;
         if (KL_IS_TILED || tally.claims_tiles)
             __syncthreads();
-        tile = gridDim.y + (tally.claims_tiles ? claims[turn] : tile);
+        tile = gridDim.y + (tally.claims_tiles ? kl_turn_of(claims[turn], blockIdx.y) : tile);
     }
 
     kl_totals<Reducer, 1> totals = {reducer.total()};

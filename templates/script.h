@@ -15,9 +15,8 @@ enum {
     KL_SCRIPT_WIDTH = 4,
     KL_SCRIPT_UNROLL = 4,
     KL_SCRIPT_MAX_THREADS = 128,
-    KL_SCRIPT_MIN_BLOCKS = 5,
+    KL_SCRIPT_MIN_BLOCKS = 6,
     KL_SCRIPT_TURN_TILES = 4, /* A search counts so many as one, as each is soon done. */
-    KL_PREFETCHED_SIZE = 2,   /* Wider elements would crowd the cache. */
     KL_CELL_WORDS = KL_SCRIPT_WIDTH * KL_SCRIPT_UNROLL,
     KL_CELL_BYTES = 4 * KL_CELL_WORDS,
     KL_SCRIPT_ARRAYS = 12,    /* Inputs and outputs. */
@@ -53,11 +52,13 @@ enum {
     UNARY(f16_to_f32) UNARY(bf16_to_f32) UNARY(f32_to_f16) UNARY(f32_to_bf16)                      \
     UNARY(abs_i32) UNARY(abs_f32) UNARY(neg_f32)                                                   \
     BINARY(shl_i32) BINARY(shr_i32) BINARY(shr_u32)                                                \
-    SYMMETRIC(eq_i32) SYMMETRIC(ne_i32) SYMMETRIC(add_i32) SYMMETRIC(mul_i32)                      \
-    SYMMETRIC(eq_f32) SYMMETRIC(ne_f32) SYMMETRIC(add_f32) SYMMETRIC(mul_f32)                      \
+    SYMMETRIC(add_i32) SYMMETRIC(mul_i32) SYMMETRIC(add_f32) SYMMETRIC(mul_f32)                    \
     SYMMETRIC(and_i32) SYMMETRIC(or_i32) SYMMETRIC(xor_i32) SYMMETRIC(min_i32) SYMMETRIC(max_i32)  \
-    SWAPPED(lt_i32) SWAPPED(le_i32) SWAPPED(sub_i32)                                               \
-    SWAPPED(lt_f32) SWAPPED(le_f32) SWAPPED(sub_f32)
+    SWAPPED(sub_i32) SWAPPED(sub_f32) KL_COMPARISONS(SYMMETRIC, SWAPPED)
+
+#define KL_COMPARISONS(SYMMETRIC, SWAPPED)                                                         \
+    SYMMETRIC(eq_i32) SYMMETRIC(ne_i32) SWAPPED(lt_i32) SWAPPED(le_i32)                            \
+    SYMMETRIC(eq_f32) SYMMETRIC(ne_f32) SWAPPED(lt_f32) SWAPPED(le_f32)
 
 #define KL_NAME_ONE(name) KL_QUICK_##name,
 #define KL_NAME_TWO(name) KL_QUICK_##name, KL_QUICK_##name##_CONSTANT,
@@ -69,19 +70,30 @@ enum {
     KL_LOAD_I8, KL_LOAD_U8, KL_LOAD_I16, KL_LOAD_U16, KL_LOAD_32,
     KL_LOAD_64,          /* Into the input's home. The others load into `a`. */
     KL_QUICK_ROWS(KL_NAME_ONE, KL_NAME_TWO, KL_NAME_TWO, KL_NAME_FOUR)
-    KL_SLOW,             /* Plus the number of a row of KL_OPS. */
-    KL_WITH_CONSTANT = 1 /* Added to a quick action, for one constant in place of `b`. */
+    KL_FIRST_TEST,
+    KL_FIRST_COMPARISON = KL_QUICK_eq_i32,
+    /* Added to a comparison's action, it makes that a test, which leaves `a` as it was. */
+    KL_AS_TEST = KL_FIRST_TEST - KL_FIRST_COMPARISON,
+    KL_WITH_CONSTANT = 1,                /* Added to a quick action, for a constant as `b`. */
+    KL_SLOW = KL_FIRST_TEST + KL_AS_TEST /* Plus the number of a row of KL_OPS. */
 };
 
 /* clang-format on */
 
-/* A quick step fetches `a` and `b` first, and saves `a` last, where it names cells for them. */
+/* What may follow a step's action. A slow step can only end the script. */
+enum {
+    KL_THEN_SAVE = 1, /* `a`, in the cell for the result. */
+    KL_THEN_TEST = 2, /* Only the elements for which `a` is true can pass. */
+    KL_THEN_END = 4
+};
+
+/* A quick step first fetches `a` and `b`, where it names cells for them. */
 typedef struct kl_script_step {
     unsigned short action;
     unsigned char operands[3]; /* A quick step's third is a constant's number, or a load's home. */
     unsigned char result;
-    unsigned char input;   /* Of a load. */
-    unsigned char is_test; /* Only the elements for which `a` is then true can pass. */
+    unsigned char input;  /* Of a load. */
+    unsigned char sequel; /* A set of KL_THEN_*. */
 } __attribute__((aligned(8))) kl_script_step;
 
 typedef struct kl_script {

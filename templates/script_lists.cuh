@@ -64,7 +64,7 @@ KL_DEVICE void kl_each_result(kl_value value, kl_mask passed, Take take)
                             : X(8, n, type)
 
 /* The tests come from a mask, and in this form the compiler can see that. */
-#define KL_ADD_HIT(word, bit, passes) word |= (passes) << (bit)
+#define KL_ADD_HIT(word, bit, passes) word = ((bit) ? word : 0) | (passes) << (bit)
 
 __shared__ int kl_chosen_reducer; /* Of KL_SCRIPT_REDUCERS. */
 

@@ -19,7 +19,7 @@ typedef struct kl_share {
 KL_DEVICE kl_share kl_share_at(const kl_walk &walk, long long position, int pass, unsigned own)
 {
     kl_share share = {position, pass, own, own};
-    if (position < 0 || position > walk.count - ((KL_UNROLL - 1) * pass + KL_WIDTH)) {
+    if ((kl_bits)position >= (kl_bits)walk.body_end) {
 #pragma unroll 1
         for (int u = 0; u < KL_UNROLL; u++) {
             const long long start = position + u * pass;

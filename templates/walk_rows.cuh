@@ -106,6 +106,8 @@ KL_DEVICE unsigned kl_read_windows(kl_chunks<SIZE, KIND> &chunks, const kl_walk 
         any_shift |= shifts[u] = kl_misalignment<BYTES>((const char *)addresses[u]);
         if (shifts[u] && !kl_has_margins<BYTES>(array, addresses[u]))
             served &= ~(1u << u);
+        /* Left unset, the spare words would hold their registers from the kernel's start. */
+        memset(chunks.at[u].words + BYTES / 4, 0, kl_chunk<SIZE>::UNIT);
         if (served >> u & 1)
             kl_window_read(chunks.at[u], kl_global(addresses[u]), shifts[u]);
     }

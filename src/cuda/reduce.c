@@ -55,8 +55,8 @@ static kernlet_status arrange(reducing *r, kl_grid *grid, kernlet_error *error)
     KL_TRY(
         kl_launch_resident(launch, launch->visit->site->tuning->reduce_blocks, &resident, error));
     if (!r->totals) {
-        *grid = kl_route_teams(r->job->plan, &launch->geometry, resident, total_bytes(r),
-                               &launch->route);
+        *grid = kl_route_teams(r->job->plan, r->code->family, &launch->geometry, resident,
+                               total_bytes(r), &launch->route);
         return KERNLET_OK;
     }
     /* Equal numbers of turns. A block for each of a few tiles would lose its gain in merging. */

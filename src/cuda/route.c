@@ -252,15 +252,18 @@ void kl_route_choose(const kl_plan *plan, kl_family family,
     const bool is_packed = has_packed(&s);
     if (!is_packed && try_tiling(&s, route)) {
         route->variant = KL_VARIANT_TILED;
-        refine_accesses(plan, width, route);
-        return;
-    }
-    route->variant = KL_VARIANT_ROWS;
-    if (geometries[KL_VARIANT_GENERAL].threads && (is_packed || is_scattered(plan, route, width))) {
+    } else if (geometries[KL_VARIANT_GENERAL].threads &&
+               (is_packed || is_scattered(plan, route, width))) {
         route->variant = KL_VARIANT_GENERAL;
         walk->head = 0;
     } else {
-        refine_accesses(plan, width, route);
+        route->variant = KL_VARIANT_ROWS;
     }
-    walk->tiles = kl_divide_up(plan->count + walk->head, kl_tile_of(&geometries[route->variant]));
+    if (route->variant != KL_VARIANT_GENERAL)
+        refine_accesses(plan, width, route);
+
+    const int64_t tile = kl_tile_of(&geometries[route->variant]);
+    walk->body_end = kl_max(plan->count - tile, 0);
+    if (route->variant != KL_VARIANT_TILED)
+        walk->tiles = kl_divide_up(plan->count + walk->head, tile);
 }

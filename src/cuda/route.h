@@ -29,7 +29,7 @@ typedef struct kl_grid {
  * Divides the threads into teams, and the axis among blocks, for a card that holds `resident`
  * blocks. `total_bytes` is what a block hands on for each line.
  */
-kl_grid kl_route_teams(const kl_plan *plan, const kl_geometry *geometry, int64_t resident,
-                       int64_t total_bytes, kl_route *route);
+kl_grid kl_route_teams(const kl_plan *plan, kl_family family, const kl_geometry *geometry,
+                       int64_t resident, int64_t total_bytes, kl_route *route);
 
 #endif

@@ -96,6 +96,7 @@ void kl_route_lines(const kl_plan *plan, const kl_geometry geometries[KL_VARIANT
 typedef struct division {
     const kl_plan *plan;
     const kl_geometry *geometry;
+    bool is_sum; /* Whose order of terms must not depend on how the rows are aligned. */
     int64_t resident;
     int64_t teams;
     int64_t steps;       /* Or stretches, that a block would take down the whole axis. */
@@ -139,14 +140,21 @@ static void divide_along(division *d, kl_axis *axis)
     d->steps = kl_divide_up(steps, members);
 }
 
+/* Wide elements in misaligned rows come quicker singly than as vectors that must slide. */
+static bool is_best_gathered(const division *d, const kl_view *leader)
+{
+    const int64_t *strides = &leader->strides[d->plan->rank - 2];
+    return strides[0] != leader->element_size ||
+           (!d->is_sum && leader->element_size >= 4 && strides[1] % VECTOR_BYTES != 0);
+}
+
 /* A block takes the widest strip of lines that leaves enough blocks. */
 static void divide_across(division *d, kl_axis *axis)
 {
     const kl_view *leader = leader_of(d->plan);
     const int64_t threads = d->geometry->threads;
     const int64_t width = d->geometry->width;
-    if (axis->length <= SHORT_AXIS ||
-        (leader && leader->strides[d->plan->rank - 2] != leader->element_size))
+    if (axis->length <= SHORT_AXIS || (leader && is_best_gathered(d, leader)))
         axis->spread_bits = (unsigned char)bits_below(kl_min(axis->row / width / 4, WARP));
     const int64_t spread = INT64_C(1) << axis->spread_bits;
     bundle_rows(d->plan, axis, kl_divide_up(axis->row, spread * width) * spread);
@@ -207,11 +215,11 @@ static int64_t splits_for(int64_t groups, int64_t resident, int64_t most)
     return kl_max(kl_min(splits, most), 1);
 }
 
-kl_grid kl_route_teams(const kl_plan *plan, const kl_geometry *geometry, int64_t resident,
-                       int64_t total_bytes, kl_route *route)
+kl_grid kl_route_teams(const kl_plan *plan, kl_family family, const kl_geometry *geometry,
+                       int64_t resident, int64_t total_bytes, kl_route *route)
 {
     kl_axis *axis = &route->walk.axis;
-    division d = {plan, geometry, resident, .least_steps = SPLIT_STEPS};
+    division d = {plan, geometry, family == KL_FAMILY_SUM, resident, .least_steps = SPLIT_STEPS};
     if (route->variant == KL_VARIANT_ALONG)
         divide_along(&d, axis);
     else if (route->variant == KL_VARIANT_ACROSS)

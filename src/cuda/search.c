@@ -19,6 +19,7 @@ static kernlet_status arrange(const kl_launch *launch, kl_quest *quest, kl_grid 
     if (tiles >= resident * tuning->scouted_turns) {
         quest->scouts = (unsigned short)kl_min(grid->x, site->multiprocessors);
         quest->patience = (unsigned short)tuning->patience;
+        quest->draws_ahead = true;
     }
     return KERNLET_OK;
 }

@@ -233,8 +233,10 @@ static void use_registers(translation *t, const value *v, kl_script_step *step)
     }
     memset(step->operands, KL_NO_CELL, 2);
     step->operands[2] = is_load(v) ? v->cell : 0;
-    if (v->arity > 0 && first != t->in_a)
+    if (v->arity > 0 && first != t->in_a) {
         step->operands[0] = t->values[first].cell;
+        t->in_a = first;
+    }
     if (v->arity < 2 || second == t->in_b)
         return;
     if (is_constant(&t->values[second])) {
@@ -251,15 +253,19 @@ static void add_step(translation *t, int32_t index)
     value *v = &t->values[index];
     kl_script_step *step = &t->script->steps[t->script->step_count++];
     *step = (kl_script_step){.action = (unsigned short)v->action,
-                             .result = KL_NO_CELL,
                              .input = v->input,
-                             .is_test = v->is_test};
+                             .sequel = v->is_test ? KL_THEN_TEST : 0};
     for (int i = 0; i < v->arity; i++) {
         step->operands[i] = t->values[v->operands[i]].cell;
         use(t, &t->values[v->operands[i]]);
     }
     if (v->action < KL_SLOW)
         use_registers(t, v, step);
+    if (v->is_test && v->uses == 0 && v->action >= KL_FIRST_COMPARISON && v->action < KL_SLOW) {
+        step->action += KL_AS_TEST;
+        step->sequel = 0;
+        return;
+    }
     const bool is_in_a = v->action < KL_SLOW && v->action != KL_LOAD_64;
     t->in_a = is_in_a ? index : NO_VALUE;
     t->in_b = is_in_a ? t->in_b : NO_VALUE;
@@ -268,6 +274,7 @@ static void add_step(translation *t, int32_t index)
     if (!is_load(v))
         give_cells(t, v);
     step->result = v->cell;
+    step->sequel |= is_in_a ? KL_THEN_SAVE : 0;
 }
 
 static void add_steps(translation *t)
@@ -286,6 +293,8 @@ static void add_steps(translation *t)
         if (!t->overflows)
             add_step(t, i);
     }
+    if (t->script->step_count > 0)
+        t->script->steps[t->script->step_count - 1].sequel |= KL_THEN_END;
 }
 
 bool kl_script_write(const kl_program *program, kl_family family, const uint64_t *uniforms,
