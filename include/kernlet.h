@@ -142,7 +142,7 @@ enum {
     KERNLET_INFO_ARCH = 3,          /**< The GPU's architecture, such as "sm_90". */
     KERNLET_INFO_DRIVER = 4,        /**< The CUDA version that the driver serves. */
     KERNLET_INFO_NVRTC = 5,         /**< NVRTC's version and path. */
-    KERNLET_INFO_ARCHITECTURES = 6, /**< What NVRTC compiles for, ascending: "sm_75,sm_80". */
+    KERNLET_INFO_ARCHITECTURES = 6, /**< What can be compiled for, rising: "sm_75,sm_80". */
     KERNLET_INFO_WORKER = 7,        /**< The worker's path. */
     KERNLET_INFO_CACHE_DIR = 8,     /**< The writable cache folder. */
     KERNLET_INFO_CACHE_PATH = 9     /**< The read-only cache folders in use. */

@@ -73,7 +73,7 @@ static int32_t learn_version(const kl_supply *supply, int32_t major)
 
 int32_t kl_supply_nvrtc_version(kl_supply *supply, const kl_consumer *consumer)
 {
-    const int32_t major = kl_preferred_nvrtc(consumer->arch, consumer->driver_version);
+    const int32_t major = kl_preferred_nvrtc(consumer->driver_version);
     _Atomic int32_t *version = &supply->nvrtc_versions[major != 13];
     if (*version == KL_UNKNOWN_NVRTC)
         *version = learn_version(supply, major);

@@ -13,7 +13,7 @@ struct kl_supply {
     kl_compiler *compiler;
     kl_locations locations;
     int64_t cap_bytes;
-    _Atomic int32_t nvrtc_versions[2]; /* For GPUs that prefer NVRTC 13, and for the others. */
+    _Atomic int32_t nvrtc_versions[2]; /* For drivers that prefer NVRTC 13, and for the others. */
     _Atomic int64_t disk_hits;
     _Atomic int64_t misses;
     _Atomic int64_t compiles;

@@ -3,9 +3,6 @@
 #include "report.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-enum { OLDEST_ARCH = 75 };
 
 kernlet_context *open_context(const char *device)
 {
@@ -18,23 +15,10 @@ kernlet_context *open_context(const char *device)
     return context;
 }
 
-kernlet_status context_describe(kernlet_context *context, int32_t topic, char **out_text,
-                                kernlet_error *error)
-{
-    const kernlet_status status = kernlet_info(context, topic, out_text, error);
-    if (status != KERNLET_OK || topic != KERNLET_INFO_ARCHITECTURES)
-        return status;
-    const char *first = *out_text;
-    while (strchr(first, ',') && strtol(first + strlen("sm_"), NULL, 10) < OLDEST_ARCH)
-        first = strchr(first, ',') + 1;
-    memmove(*out_text, first, strlen(first) + 1);
-    return status;
-}
-
 char *context_info(kernlet_context *context, int32_t topic)
 {
     char *text = NULL;
-    return context_describe(context, topic, &text, NULL) == KERNLET_OK ? text : NULL;
+    return kernlet_info(context, topic, &text, NULL) == KERNLET_OK ? text : NULL;
 }
 
 kernlet_stats context_stats(kernlet_context *context)

@@ -7,10 +7,6 @@
 /* NULL is "auto". */
 kernlet_context *open_context(const char *device);
 
-/* kernlet_info(), less the architectures that NVRTC 12 knows and the templates are too new for. */
-kernlet_status context_describe(kernlet_context *context, int32_t topic, char **out_text,
-                                kernlet_error *error);
-
 /* NULL if that part of the installation cannot be used. Release with kernlet_text_free(). */
 char *context_info(kernlet_context *context, int32_t topic);
 

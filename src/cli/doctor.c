@@ -101,8 +101,7 @@ int command_doctor(const options *given)
     for (size_t i = 0; i < COUNT_OF(topics); i++) {
         char *text = NULL;
         kernlet_error error;
-        const bool is_usable =
-            context_describe(context, topics[i].topic, &text, &error) == KERNLET_OK;
+        const bool is_usable = kernlet_info(context, topics[i].topic, &text, &error) == KERNLET_OK;
         record(&findings, topics[i].key, topics[i].label, is_usable ? "ok" : "unavailable",
                is_usable ? text : error.message);
         kernlet_text_free(text);

@@ -1,7 +1,5 @@
 #include "jobs.h"
 
-#include "device.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,12 +15,12 @@ typedef struct survey {
 /* The digits of "sm_86" but the last. */
 static long major_of(const char *arch) { return strtol(strchr(arch, '_') + 1, NULL, 10) / 10; }
 
-/* The architectures that can be compiled for, and the newest one's PTX for those still to come. */
+/* The architectures that NVRTC knows, and the newest one's PTX for those still to come. */
 static void append_all_archs(kernlet_context *context, bool one_per_major, char **names)
 {
     char *known = NULL;
     kernlet_error error;
-    check(context_describe(context, KERNLET_INFO_ARCHITECTURES, &known, &error), &error);
+    check(kernlet_info(context, KERNLET_INFO_ARCHITECTURES, &known, &error), &error);
     char *ptx = format_text("compute%s", strrchr(known, '_'));
     long previous = 0;
     for (char *rest = known, *name; (name = strsep(&rest, ",")); previous = major_of(name))

@@ -15,7 +15,7 @@
 #include "compiler/nvrtc_places.h"
 #include "compiler/survey.h"
 
-enum { DEFAULT_TIMEOUT_MS = 120000, OLDEST_ARCH_OF_CUDA_13 = 75 };
+enum { DEFAULT_TIMEOUT_MS = 120000 };
 
 struct kl_compiler {
     kl_terms terms;
@@ -161,7 +161,7 @@ static kernlet_status judge(const kl_request *request, const kl_reply *reply, kl
     case KL_OUTCOME_UNKNOWN_ARCH:
         print_archs(reply, payload);
         return KL_FAIL(error, KERNLET_ERROR_COMPILE,
-                       "NVRTC %d.%d cannot compile for %s; it knows %s",
+                       "NVRTC %d.%d cannot compile kernels for %s; it can for %s",
                        KL_VERSION_PARTS(reply->version), request->target, payload->data);
     case KL_OUTCOME_FAILED:
         return KL_FAIL(error, KERNLET_ERROR_COMPILE, "NVRTC %d.%d failed to compile for %s: %s",
@@ -187,11 +187,9 @@ typedef struct task {
     kl_reply reply;
 } task;
 
-int32_t kl_preferred_nvrtc(int32_t arch, int32_t driver_version)
+int32_t kl_preferred_nvrtc(int32_t driver_version)
 {
-    const bool old_driver = driver_version > 0 && driver_version < 13000;
-    const bool old_gpu = arch > 0 && arch < OLDEST_ARCH_OF_CUDA_13;
-    return old_driver || old_gpu ? 12 : 13;
+    return driver_version > 0 && driver_version < 13000 ? 12 : 13;
 }
 
 /* KERNLET_ERROR_NOT_CACHED means that the worker or NVRTC is missing. */
@@ -249,10 +247,8 @@ kernlet_status kl_compile(kl_compiler *compiler, const kl_buffer *source, kl_arc
                           int32_t math, kl_buffer *image, int32_t *out_version,
                           kernlet_error *error)
 {
-    task work = {.source = source,
-                 .arch = arch,
-                 .math = math,
-                 .preferred_major = kl_preferred_nvrtc(arch.number, 0)};
+    task work = {
+        .source = source, .arch = arch, .math = math, .preferred_major = kl_preferred_nvrtc(0)};
     KL_TRY(run_or_fail(compiler, &work, image, error));
     if (out_version)
         *out_version = work.reply.version;
@@ -276,10 +272,14 @@ kernlet_status kl_compile_for_gpu(kl_compiler *compiler, const kl_buffer *source
                                   int32_t driver_version, int32_t math, kl_code *code,
                                   kernlet_error *error)
 {
+    if (gpu < KL_OLDEST_ARCH)
+        return KL_FAIL(error, KERNLET_ERROR_COMPILE,
+                       "this GPU (sm_%d) is too old: kernlet needs sm_%d or later", gpu,
+                       KL_OLDEST_ARCH);
     task work = {.source = source,
                  .arch = {gpu, false},
                  .math = math,
-                 .preferred_major = kl_preferred_nvrtc(gpu, driver_version),
+                 .preferred_major = kl_preferred_nvrtc(driver_version),
                  .is_urgent = true};
     kernlet_status status = run(compiler, &work, &code->image, error);
     if (work.reply.outcome == KL_OUTCOME_UNKNOWN_ARCH) {
@@ -340,7 +340,7 @@ kernlet_status kl_compiler_describe(kl_compiler *compiler, int32_t topic, kl_buf
         KL_TRY(find_worker(compiler, worker, error));
         kl_buffer_print(text, "%s", worker);
     } else {
-        task work = {.preferred_major = kl_preferred_nvrtc(0, 0)};
+        task work = {.preferred_major = kl_preferred_nvrtc(0)};
         kl_buffer path = {0};
         KL_TRY(run_or_fail(compiler, &work, &path, error));
         if (topic == KERNLET_INFO_NVRTC)

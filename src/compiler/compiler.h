@@ -33,7 +33,7 @@ typedef struct kl_arch {
     bool is_ptx;
 } kl_arch;
 
-enum { KL_ARCH_NAME_SIZE = 24 };
+enum { KL_ARCH_NAME_SIZE = 24, KL_OLDEST_ARCH = 75 /* That the templates suit. */ };
 
 kernlet_status kl_arch_parse(const char *text, kl_arch *out_arch, kernlet_error *error);
 const char *kl_arch_name(kl_arch arch, char name[KL_ARCH_NAME_SIZE]);
@@ -63,8 +63,8 @@ kernlet_status kl_compile_for_gpu(kl_compiler *compiler, const kl_buffer *source
                                   int32_t driver_version, int32_t math, kl_code *code,
                                   kernlet_error *error);
 
-/* The major version that is tried first. Either argument is 0 where it is not known. */
-int32_t kl_preferred_nvrtc(int32_t arch, int32_t driver_version);
+/* The major version that is tried first. The driver's is 0 where it is not known. */
+int32_t kl_preferred_nvrtc(int32_t driver_version);
 
 /* Asks a worker which NVRTC it loads. KERNLET_ERROR_NOT_CACHED if either is missing. */
 kernlet_status kl_compiler_identify(const kl_compiler *compiler, int32_t preferred_major,

@@ -57,9 +57,12 @@ static _Noreturn void finish(kl_reply *reply, kl_outcome outcome, const kl_buffe
 static void list_archs(const kl_nvrtc *nvrtc, kl_reply *reply)
 {
     int count = 0;
-    if (nvrtc->nvrtcGetNumSupportedArchs(&count) == NVRTC_SUCCESS && count <= KL_MAX_ARCHS &&
-        nvrtc->nvrtcGetSupportedArchs(reply->archs) == NVRTC_SUCCESS)
-        reply->arch_count = count;
+    if (nvrtc->nvrtcGetNumSupportedArchs(&count) != NVRTC_SUCCESS || count > KL_MAX_ARCHS ||
+        nvrtc->nvrtcGetSupportedArchs(reply->archs) != NVRTC_SUCCESS)
+        return;
+    for (int i = 0; i < count; i++)
+        if (reply->archs[i] >= KL_OLDEST_ARCH)
+            reply->archs[reply->arch_count++] = reply->archs[i];
 }
 
 static bool lists_arch(const kl_reply *reply, int32_t arch)

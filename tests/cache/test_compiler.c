@@ -113,6 +113,7 @@ static void test_describes_its_parts(void **state)
 {
     (void)state;
     assert_contains(describe(KERNLET_INFO_NVRTC).text, "12.99 (/");
+    setenv("FAKE_NVRTC_ARCHS", "50 70 75 80 86 90", 1);
     assert_string_equal(describe(KERNLET_INFO_ARCHITECTURES).text, "sm_75,sm_80,sm_86,sm_90");
     assert_contains(describe(KERNLET_INFO_WORKER).text, "/libexec/kernlet/kernlet-worker");
 }
@@ -192,7 +193,7 @@ static void test_compiler_faults_are_errors(void **state)
     assert_refused(compile((kernlet_context_options){.compile_timeout_ms = 50}, "hang", sm_90, 0),
                    "within 50 ms");
     assert_refused(compile((kernlet_context_options){0}, "code", (kl_arch){91, false}, 0),
-                   "12.99 cannot compile for sm_91; it knows sm_75,sm_80,sm_86,sm_90");
+                   "12.99 cannot compile kernels for sm_91; it can for sm_75,sm_80,sm_86,sm_90");
 }
 
 static void test_worker_faults_are_errors(void **state)

@@ -178,10 +178,16 @@ static void test_a_gpu_that_nvrtc_does_not_know(void **state)
         assert_contains(newer.image, "=compute_90 ");
         assert_int_equal(stats_of(supply).compiles, 2);
     }
-    fake_gpu older = {.arch = 61, .driver_version = 12040};
+    setenv("FAKE_NVRTC_ARCHS", "80 90", 1);
+    fake_gpu older = {.arch = 75, .driver_version = 12040};
     assert_int_equal(deliver(supply, "code", &older), KERNLET_ERROR_COMPILE);
-    assert_contains(older.error.message, "sm_61, with a driver for CUDA 12.4");
-    assert_contains(older.error.message, "NVRTC 12.99, which begins at sm_75");
+    assert_contains(older.error.message, "sm_75, with a driver for CUDA 12.4");
+    assert_contains(older.error.message, "NVRTC 12.99, which begins at sm_80");
+
+    setenv("FAKE_NVRTC_ARCHS", "50 61 75", 1);
+    fake_gpu oldest = {.arch = 61};
+    assert_int_equal(deliver(supply, "code", &oldest), KERNLET_ERROR_COMPILE);
+    assert_contains(oldest.error.message, "(sm_61) is too old: kernlet needs sm_75");
     kl_supply_close(supply);
 }
 
