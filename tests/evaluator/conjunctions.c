@@ -44,6 +44,10 @@ static void test_conjunctions_select_what_the_cpu_does(void **state)
         {"x", "x > 0 && (x < 10 || (x > 40 && x < 50))"},
         {"(x > 0 && x < 50) + x", "x > 0 && x < 50 && x != 7"},
         {"x > 0", "x > 0 && x < 50"},
+        {"x * 3", "x * 3 > 7 && 90 > x * 3 && x * 3 != x + 8"},
+        {"x", "x + 9 < x * 2 && x * 2 <= 99 - x && x + 9 != 99 - x"},
+        {"x", "x <= x && (x > 3) == (x < 60) && x > 3"},
+        {"1000 / x", "x > 0"},
     };
     const test_backend judge = test_open("cpu");
     for (size_t i = 0; i < KL_COUNT_OF(rows); i++)
@@ -53,9 +57,31 @@ static void test_conjunctions_select_what_the_cpu_does(void **state)
     kernlet_close(judge.context);
 }
 
+/* Each comparison has an action for each type, order of operands and kind of operand. */
+static void test_every_comparison_serves_as_a_test(void **state)
+{
+    static const char *const comparisons[] = {"==", "!=", "<", "<=", ">", ">="};
+    static const char *const pairs[][2] = {
+        {"y * 2", "y + 9"}, {"y", "y * 2 - 9"}, {"y * 2 - 9", "y"}, {"y", "9"}, {"9", "y"}};
+    static const char *const operands[] = {"int y = x", "float y = x == 30 ? NAN : x"};
+    const test_backend judge = test_open("cpu");
+    for (size_t i = 0; i < KL_COUNT_OF(comparisons) * KL_COUNT_OF(operands); i++) {
+        for (size_t k = 0; k < KL_COUNT_OF(pairs); k++) {
+            char filter[128];
+            snprintf(filter, sizeof filter, "%s; %s %s %s", operands[i % 2], pairs[k][0],
+                     comparisons[i / 2], pairs[k][1]);
+            TEST_CHECK(selected_sum(*state, "x", filter) == selected_sum(&judge, "x", filter), "%s",
+                       filter);
+        }
+    }
+    kernlet_close(judge.context);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_conjunctions_select_what_the_cpu_does)};
+        cmocka_unit_test(test_conjunctions_select_what_the_cpu_does),
+        cmocka_unit_test(test_every_comparison_serves_as_a_test),
+    };
     return TEST_RUN_ON("evaluator", tests);
 }

@@ -100,12 +100,37 @@ static void test_common_expressions_take_few_steps_and_cells(void **state)
     }
 }
 
+static void test_a_comparison_is_a_direct_test_unless_it_is_used(void **state)
+{
+    static const struct {
+        const char *text;
+        int direct_tests;
+    } rows[] = {
+        {"x > 0", 1},
+        {"x > 0 && 9 > x && x != x * x", 3},
+        {"x > 0 && (x > 0) != (x < 9)", 1},
+        {"x > 0 || x < -9", 0},
+    };
+    (void)state;
+    for (size_t i = 0; i < KL_COUNT_OF(rows); i++) {
+        kl_program *program = build("float x[]", rows[i].text, NULL, KERNLET_MATH_IEEE);
+        assert_true(kl_script_write(program, KL_FAMILY_SEARCH, NULL, &script));
+        kl_program_destroy(program);
+        int count = 0;
+        for (int k = 0; k < script.step_count; k++)
+            count += script.steps[k].action >= KL_FIRST_TEST && script.steps[k].action < KL_SLOW;
+        if (count != rows[i].direct_tests)
+            fail_msg("%s has %d direct tests", rows[i].text, count);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_each_limit_is_exact),
         cmocka_unit_test(test_too_many_live_values_do_not_fit),
         cmocka_unit_test(test_common_expressions_take_few_steps_and_cells),
+        cmocka_unit_test(test_a_comparison_is_a_direct_test_unless_it_is_used),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -82,6 +82,44 @@ static void test_a_search_forgets_the_one_before(void **state)
     kernlet_kernel_destroy(kernel);
 }
 
+/* Only so many elements make a large GPU draw its turns ahead, and from every queue. */
+static void test_a_long_pass_takes_every_turn(void **state)
+{
+    enum { LINES = 64, LENGTH = 512, PLANE = LINES * LENGTH };
+    static const struct {
+        const char *name, *expression;
+        int64_t strides[3];
+    } views[] = {
+        {"indices", "index() >= first && index() <= last", {0, 0, 0}},
+        {"planes", "index() >= first + x && index() <= last", {0, LENGTH, 1}},
+        {"transposed planes", "index() >= first + x && index() <= last", {0, 1, LINES}},
+    };
+    const test_backend *backend = *state;
+    if (!backend->is_gpu)
+        test_skip("only a GPU takes turns");
+    const int64_t count = test_scale(1 << 30, 1 << 21);
+    const int64_t shape[] = {count / PLANE, LINES, LENGTH};
+    test_array x = test_zeros(backend, PLANE, 0);
+    test_random random = test_random_for(0);
+
+    for (size_t i = 0; i < KL_COUNT_OF(views); i++) {
+        kernlet_kernel *kernel =
+            test_compile(backend, "u8 x[], i64 first, i64 last", views[i].expression);
+        int64_t first = 0, last = 0;
+        const kernlet_arg args[] = {test_view(x.data, 3, shape, views[i].strides),
+                                    KERNLET_SCALAR(&first), KERNLET_SCALAR(&last)};
+        for (int64_t round = test_scale(60, 8); round > 0; round--) {
+            first = test_random_between(&random, 0, count / 8);
+            last = count - 1 - test_random_between(&random, 0, count / 8);
+            test_finds(kernel, args, first, last, views[i].name);
+            if (round % 8 == 0)
+                test_answers(kernel, KERNLET_OP_COUNT, args, last - first + 1, views[i].name);
+        }
+        kernlet_kernel_destroy(kernel);
+    }
+    test_release(&x);
+}
+
 static void test_a_hit_is_found_past_32_bits(void **state)
 {
     static const int64_t lengths[] = {INT32_MAX, INT64_C(1) << 31, HUGE_LENGTH};
@@ -293,6 +331,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_the_first_of_many_hits_always_wins),
         cmocka_unit_test(test_a_search_forgets_the_one_before),
+        cmocka_unit_test(test_a_long_pass_takes_every_turn),
         cmocka_unit_test(test_a_hit_is_found_past_32_bits),
         cmocka_unit_test(test_reductions_pass_32_bits),
         cmocka_unit_test(test_a_few_elements_may_span_more_than_32_bits),
