@@ -5,7 +5,7 @@ from random import Random
 
 from harness.session import Case
 
-from . import compiling, cpu, evaluator, find, from_python, maps, reduce, select
+from . import compiling, cpu, evaluator, find, from_python, interfaces, maps, reduce, select
 
 GROUPS: dict[str, Callable[[Random | None], list[Case]]] = {
     "find": find.cases,
@@ -18,4 +18,5 @@ GROUPS: dict[str, Callable[[Random | None], list[Case]]] = {
     "compile": compiling.cases,
     "python": from_python.cases,
     "cpu": cpu.cases,
+    "interfaces": interfaces.cases,
 }

@@ -154,6 +154,7 @@ class Runner:
 def _load(library: Path) -> ctypes.CDLL:
     loaded = ctypes.CDLL(str(library))
     loaded.kernlet_variant_name.restype = c_char_p
+    loaded.kernlet_closure_address.restype = c_void_p
     return loaded
 
 
@@ -193,6 +194,12 @@ class Context:
             self._compiler(problem, kernel)()
             self._kernels[_source(problem)] = kernel
         return Runner(self._c.kernlet_run, self._kernels[_source(problem)])
+
+    def closure(self, problem: Problem) -> Callable[..., int]:
+        """The operation as a plain function, whose arguments must be ctypes values."""
+        kernel, closure = self.runner(problem).kernel, c_void_p()
+        bind(self._c.kernlet_function, kernel, OPS[problem.op], None, byref(closure))()
+        return ctypes.CFUNCTYPE(c_int64)(self._c.kernlet_closure_address(closure))
 
     def first_call(self, problem: Problem, call: Call) -> Callable[[], None]:
         """Goes from the text to the call, with all of Python's own work done ahead."""
