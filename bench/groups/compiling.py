@@ -61,6 +61,8 @@ class FirstAnswer(Case):
         session = trial.session
         trial.measure_builds(lambda path: _kernlet_times(session, path, self.name)[self.counter])
         first_answer.measure_cupy(trial, COUNT)
+        if self.name == "sum":
+            first_answer.measure_cupy_sum(trial, COUNT)
         first_answer.measure_jiterator(trial, COUNT)
 
 

@@ -115,6 +115,22 @@ def measure_cupy(trial: Trial, count: int) -> None:
     trial.measure_shared(f"new map {count}", "CuPy", lambda: median(time_once))
 
 
+def measure_cupy_sum(trial: Trial, count: int) -> None:
+    gpu, known = trial.session.gpu, problem_for("sum", count)
+    assert known.output
+    output = known.output
+
+    def time_once() -> float:
+        reduction, problem = frameworks.module("cupy").ReductionKernel, unseen(known)
+        x = frameworks.cupy_array(gpu.inputs[0], known.first)
+        out = frameworks.cupy_array(gpu.output, output).reshape(())
+        term = _in_float(problem).replace("a*", "k*")  # CuPy names the partial sums a and b.
+        text = "float32 k, float32 x", "float32 out", term, "a + b", "out = a", "0"
+        return time_checked(gpu, problem, lambda: reduction(*text)(known.scalars["a"], x, out))
+
+    trial.measure_shared(f"new sum {count}", "CuPy sum", lambda: median(time_once))
+
+
 def measure_jiterator(trial: Trial, count: int) -> None:
     gpu, known = trial.session.gpu, problem_for("map", count)
 
