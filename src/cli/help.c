@@ -8,7 +8,7 @@
     "  NAME:TYPE=NUMBER    a number converted to TYPE\n"
 
 #define DEVICE_OPTION                                                                              \
-    "  --device DEVICE     auto (a GPU if the work fits one, else the CPU), cpu, cuda, cuda:N\n"
+    "  --device DEVICE     auto (a GPU for large work, else the CPU), cpu, cuda or cuda:N\n"
 #define MATH_OPTION "  --math MODE         ieee (the default), ftz or fast\n"
 #define TYPE_OPTION "  --type TYPES        convert the results, such as f16 or i32,u8\n"
 #define JSON_OPTION "  --json              answer in JSON\n"

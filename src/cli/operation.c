@@ -33,6 +33,16 @@ static void refuse_options_among_operands(const kernlet_kernel *kernel)
     }
 }
 
+/* Starting CUDA takes about as long as the CPU needs for a few operations on so many elements. */
+static bool repays_gpu(const operation *task)
+{
+    const kernlet_results extents = operation_extents(task);
+    double elements = 1;
+    for (int32_t axis = 0; axis < extents.rank; axis++)
+        elements *= (double)extents.shape[axis];
+    return elements >= 1 << 28;
+}
+
 operation operation_open(const options *given)
 {
     const kernlet_op op = op_from_name(given->command);
@@ -50,7 +60,9 @@ operation operation_open(const options *given)
                                .arg_count = task.inputs.count,
                                .has_axis = axis != NULL,
                                .axis = axis ? axis_of(axis) : 0};
-    task.uses_gpu = kernlet_has_gpu(task.context);
+    const bool asks_for_gpu =
+        !task.may_fall_back || given->value[OPTION_MATH] || given->value[OPTION_COMPILE];
+    task.uses_gpu = (asks_for_gpu || repays_gpu(&task)) && kernlet_has_gpu(task.context);
     return task;
 }
 

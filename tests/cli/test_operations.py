@@ -207,10 +207,18 @@ def test_the_evaluator_answers_when_the_command_may_not_wait(kernlet):
 @pytest.mark.usefixtures("gpu")
 def test_without_nvrtc_auto_uses_the_evaluator_or_says_why_it_uses_the_cpu(kernlet):
     kernlet.environment["KERNLET_NVRTC"] = str(Path("absent.so").resolve())
-    assert kernlet.json("find", "x > 2", x=X)["path"] == "evaluator"
+    assert kernlet.json("find", "x > 2", "--math", "ieee", x=X)["path"] == "evaluator"
     done = kernlet.run("find", "x > 2", "--compile", "wait", x=X)
     assert done.stdout == b"1\n"
     assert "running on the CPU" in done.stderr
+
+
+@pytest.mark.usefixtures("gpu")
+@pytest.mark.parametrize(("rows", "device"), [(2**14 - 1, "cpu"), (2**14, "cuda")])
+def test_auto_starts_the_gpu_only_for_large_work(kernlet, rows, device):
+    column, row = np.arange(rows, dtype=np.int16)[:, None], np.arange(2**14, dtype=np.int16)
+    report = kernlet.json("count", "a == b", a=column, b=row)
+    assert (report["count"], report["device"]) == (rows, device)
 
 
 @pytest.mark.usefixtures("gpu")
