@@ -15,7 +15,7 @@ typedef struct variant_tuning {
     {                                                                                              \
         [KL_VARIANT_FLAT]    = {256, 4, 64, 4},                                                    \
         [KL_VARIANT_ROWS]    = {256, 4, 64, 4},                                                    \
-        [KL_VARIANT_TILED]   = {256, 3, 64, 2},                                                    \
+        [KL_VARIANT_TILED]   = {256, 3, 64, 4},                                                    \
         [KL_VARIANT_GENERAL] = {256, 1, 32, 4},                                                    \
         [KL_VARIANT_ALONG]   = {128, 7, 64, 4},                                                    \
         [KL_VARIANT_ACROSS]  = {256, 3, 64, 8},                                                    \
@@ -29,7 +29,7 @@ static const variant_tuning variant_tunings[KL_FAMILY_COUNT][KL_VARIANT_COUNT] =
     [KL_FAMILY_GREATEST] = REDUCTION,
     [KL_FAMILY_MAP] = {
         [KL_VARIANT_FLAT]    = {256, 1, 32, 2},
-        [KL_VARIANT_ROWS]    = {256, 4, 64, 2},
+        [KL_VARIANT_ROWS]    = {128, 10, 64, 2},
         [KL_VARIANT_TILED]   = {256, 4, 64, 2},
         [KL_VARIANT_GENERAL] = {256, 1, 32, 4},
     },
