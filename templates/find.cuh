@@ -84,17 +84,18 @@ KL_DEVICE void kl_report(const kl_walk &walk, const kl_quest &quest, kl_bits bes
 
 /* What thread 0 learns of the block's next turn. */
 struct kl_prospect {
+    const kl_queue queue = {blockIdx.x, gridDim.x};
     kl_bits needless = 0, number = 0;
 
     KL_METHOD void draw(const kl_quest &quest)
     {
         needless = *(volatile kl_bits *)&quest.receipt.scratch->needless;
-        number = kl_draw_number(quest.receipt.scratch, blockIdx.x);
+        number = queue.draw_number(quest.receipt.scratch);
     }
     /* It is one past the last if it is needless. */
     KL_METHOD long long turn(const kl_walk &walk, const kl_quest &quest) const
     {
-        const kl_bits turn = quest.scouts + kl_turn_of(number, blockIdx.x);
+        const kl_bits turn = quest.scouts + queue.turn_of(number);
         return turn < walk.tiles - needless ? turn : walk.tiles;
     }
 };

@@ -7,13 +7,14 @@ template <typename Reducer>
 KL_DEVICE void kl_reduce_all(kl_work work, const kl_tally &tally)
 {
     const kl_walk &walk = work.walk;
+    const kl_queue queue = {blockIdx.y, gridDim.y};
     Reducer reducer;
     __shared__ long long claims[2];
 #pragma unroll 1
     for (long long tile = blockIdx.y, turn = 0; tile < walk.tiles; turn ^= 1) {
         kl_bits claim = 0;
         if (tally.claims_tiles && threadIdx.x == 0)
-            claim = kl_draw_number(tally.receipt.scratch, blockIdx.y);
+            claim = queue.draw_number(tally.receipt.scratch);
         const kl_share share = kl_share_of(walk, tile);
         const kl_mask real = kl_real_elements(walk, share);
         kl_inputs inputs;
@@ -29,7 +30,7 @@ KL_DEVICE void kl_reduce_all(kl_work work, const kl_tally &tally)
             claims[turn] = claim;
         if (KL_IS_TILED || tally.claims_tiles)
             __syncthreads();
-        tile = gridDim.y + (tally.claims_tiles ? kl_turn_of(claims[turn], blockIdx.y) : tile);
+        tile = gridDim.y + (tally.claims_tiles ? queue.turn_of(claims[turn]) : tile);
     }
 
     kl_totals<Reducer, 1> totals = {reducer.total()};

@@ -101,7 +101,7 @@ kernlet_status kl_launch_prepare(kl_cuda_code *code, const kl_visit *visit, cons
     return try_compiled(code, job, KL_AT_ANY_COST, launch, error);
 }
 
-kernlet_status kl_launch_resident(const kl_launch *launch, int32_t each, int64_t *out_blocks,
+kernlet_status kl_launch_resident(const kl_launch *launch, int32_t threads, int64_t *out_blocks,
                                   kernlet_error *error)
 {
     /* Only these vary their shared memory from launch to launch. */
@@ -114,8 +114,7 @@ kernlet_status kl_launch_resident(const kl_launch *launch, int32_t each, int64_t
                           "sizing a launch", error));
         launch->kernel->blocks = blocks;
     }
-    /* The evaluator's blocks are small. */
-    const int64_t most = launch->is_evaluated ? blocks : each;
+    const int64_t most = threads / launch->geometry.threads;
     *out_blocks = launch->visit->site->multiprocessors * kl_max(kl_min(blocks, most), 1);
     return KERNLET_OK;
 }

@@ -22,8 +22,8 @@ typedef struct kl_launch {
 kernlet_status kl_launch_prepare(kl_cuda_code *code, const kl_visit *visit, const kl_job *job,
                                  bool may_evaluate, kl_launch *launch, kernlet_error *error);
 
-/* How many blocks the card holds, with at most `each` on a multiprocessor. */
-kernlet_status kl_launch_resident(const kl_launch *launch, int32_t each, int64_t *out_blocks,
+/* How many blocks the card holds, with at most `threads` on a multiprocessor. */
+kernlet_status kl_launch_resident(const kl_launch *launch, int32_t threads, int64_t *out_blocks,
                                   kernlet_error *error);
 
 kernlet_status kl_launch_queue(const kl_launch *launch, kl_grid grid, kernlet_error *error);

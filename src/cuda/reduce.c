@@ -53,7 +53,7 @@ static kernlet_status arrange(reducing *r, kl_grid *grid, kernlet_error *error)
     kl_launch *launch = &r->launch;
     int64_t resident = 0;
     KL_TRY(
-        kl_launch_resident(launch, launch->visit->site->tuning->reduce_blocks, &resident, error));
+        kl_launch_resident(launch, launch->visit->site->tuning->reduce_threads, &resident, error));
     if (!r->totals) {
         *grid = kl_route_teams(r->job->plan, r->code->family, &launch->geometry, resident,
                                total_bytes(r), &launch->route);
@@ -87,7 +87,7 @@ static void describe_outputs(reducing *r, kl_mailbox *mailbox)
 static bool claims_tiles(const reducing *r, kl_grid grid)
 {
     enum { LEAST_TURNS = 8 };
-    return r->totals && grid.y >= KL_QUEUES && r->launch.route.walk.tiles >= grid.y * LEAST_TURNS &&
+    return r->totals && grid.y > 1 && r->launch.route.walk.tiles >= grid.y * LEAST_TURNS &&
            !kl_sums_floats(r->job->program, r->code->family);
 }
 

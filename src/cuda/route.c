@@ -141,7 +141,7 @@ static bool try_tiling(const survey *s, kl_route *route)
     const int64_t width = geometry->width;
     const int64_t length = route->walk.periods[plan->rank - 2 - axis].length;
     if (length < MIN_LINE_CHUNKS * width || length > MAX_SIDE || plan->count / length > MAX_SIDE ||
-        plan->count > (int64_t)MAX_SIDE * 256)
+        plan->count > (int64_t)MAX_SIDE * geometry->threads)
         return false;
 
     route->walk.head %= (int)width;

@@ -17,7 +17,7 @@ enum {
     SPLIT_STEPS = 4, /* And the axis is split among blocks while each keeps this many. */
     TURN_STEPS = 8,  /* A block with fewer steps than these takes several groups in turn. */
     MERGES = 16,     /* That a member of the last block makes, one after another. */
-    WAVES = 4,       /* With this many blocks for each that fits, the last wave matters little. */
+    WAVES = 3,       /* With this many blocks for each that fits, the last wave matters little. */
     FILL = 85,       /* The percentage of its waves that a launch should fill. */
     FEWEST_PAIRED = 16, /* Lines in a row, and elements in a line, that repay staging. */
     LONGEST_STRETCH = 1024,

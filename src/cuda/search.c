@@ -12,9 +12,9 @@ static kernlet_status arrange(const kl_launch *launch, kl_quest *quest, kl_grid 
     *out_all_mail = !quest->answer && tiles <= tuning->mailed_tiles;
     int64_t resident = tiles;
     if (!*out_all_mail)
-        KL_TRY(kl_launch_resident(launch, tuning->search_blocks, &resident, error));
+        KL_TRY(kl_launch_resident(launch, tuning->search_threads, &resident, error));
 
-    *grid = (kl_grid){kl_min(tiles, kl_max(resident, KL_QUEUES)), 1};
+    *grid = (kl_grid){kl_min(tiles, resident), 1};
     quest->scouts = (unsigned short)grid->x;
     if (tiles >= resident * tuning->scouted_turns) {
         quest->scouts = (unsigned short)kl_min(grid->x, site->multiprocessors);

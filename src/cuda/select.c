@@ -3,7 +3,7 @@
 #include "cuda/run.h"
 
 enum {
-    MOST_BLOCKS = 4, /* For each multiprocessor. With more, they wait longer for each other. */
+    MOST_THREADS = 1024, /* On a multiprocessor. More blocks wait longer for each other. */
     BLOCKS_FOR_A_TILE_OF_LEAD = 16
 };
 
@@ -42,7 +42,7 @@ kernlet_status kl_cuda_select(kl_cuda_code *code, const kl_visit *visit, const k
         return KL_FAIL(error, KERNLET_ERROR_LIMIT,
                        "there are too many elements for one GPU launch");
     describe_outputs(job->program, selection, &launch);
-    KL_TRY(kl_launch_resident(&launch, MOST_BLOCKS, &resident, error));
+    KL_TRY(kl_launch_resident(&launch, MOST_THREADS, &resident, error));
     KL_TRY(kl_lease_begin(visit, true, &lease, error));
 
     const kl_grid grid = {kl_min(launch.route.walk.tiles, kl_min(resident, KL_MAX_POSTERS)), 1};

@@ -14,8 +14,8 @@ typedef struct variant_tuning {
 #define REDUCTION                                                                                  \
     {                                                                                              \
         [KL_VARIANT_FLAT]    = {256, 4, 64, 4},                                                    \
-        [KL_VARIANT_ROWS]    = {256, 4, 64, 4},                                                    \
-        [KL_VARIANT_TILED]   = {256, 3, 64, 4},                                                    \
+        [KL_VARIANT_ROWS]    = {128, 8, 64, 4},                                                    \
+        [KL_VARIANT_TILED]   = {128, 6, 64, 4},                                                    \
         [KL_VARIANT_GENERAL] = {256, 1, 32, 4},                                                    \
         [KL_VARIANT_ALONG]   = {128, 7, 64, 4},                                                    \
         [KL_VARIANT_ACROSS]  = {256, 3, 64, 8},                                                    \
@@ -30,7 +30,7 @@ static const variant_tuning variant_tunings[KL_FAMILY_COUNT][KL_VARIANT_COUNT] =
     [KL_FAMILY_MAP] = {
         [KL_VARIANT_FLAT]    = {256, 1, 32, 2},
         [KL_VARIANT_ROWS]    = {128, 10, 64, 2},
-        [KL_VARIANT_TILED]   = {256, 4, 64, 2},
+        [KL_VARIANT_TILED]   = {128, 8, 64, 2},
         [KL_VARIANT_GENERAL] = {256, 1, 32, 4},
     },
     [KL_FAMILY_SELECT] = {
@@ -54,8 +54,8 @@ bool kl_has_variant(kl_family family, kl_variant variant)
 
 /* The last row serves every card that has none of its own. */
 static const kl_tuning tunings[] = {
-    {90, 4, 8, 64, 16, 2500, 128},
-    {0, 4, 4, 64, 16, 2500, 128},
+    {90, 1024, 2048, 64, 16, 2500, 128},
+    {0, 1024, 1024, 64, 16, 2500, 128},
 };
 
 enum {

@@ -49,12 +49,12 @@ static inline int64_t kl_tile_of(const kl_geometry *geometry)
 /* What is chosen at launch. */
 typedef struct kl_tuning {
     int32_t arch;
-    int32_t search_blocks; /* For each multiprocessor, if as many fit. */
-    int32_t reduce_blocks; /* The same for a reduction. */
-    int32_t mailed_tiles;  /* A search of up to so many needs no atomics: each block mails. */
-    int32_t scouted_turns; /* In a search of this many turns, most blocks first hold back */
-    int32_t patience;      /* for this many cycles, in case the first tiles hold a hit. */
-    int32_t column_bytes;  /* Of a transposed input, in one tile. */
+    int32_t search_threads; /* For each multiprocessor, if as many fit. */
+    int32_t reduce_threads; /* The same for a reduction. */
+    int32_t mailed_tiles;   /* A search of up to so many needs no atomics: each block mails. */
+    int32_t scouted_turns;  /* In a search of this many turns, most blocks first hold back */
+    int32_t patience;       /* for this many cycles, in case the first tiles hold a hit. */
+    int32_t column_bytes;   /* Of a transposed input, in one tile. */
 } kl_tuning;
 
 const kl_tuning *kl_tuning_for(int32_t arch);
