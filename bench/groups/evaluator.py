@@ -13,7 +13,7 @@ from harness.operands import Problem, about, dense, size_label
 from harness.results import FLOOR, KERNLET, goal, must
 from harness.session import Case, ReadyKernelCase, Trial
 
-from . import find, first_answer
+from . import find, first_answer, reduce, select
 from .maps import fill_inputs
 
 COMPILED = "compiled"
@@ -39,6 +39,8 @@ QUESTIONS = (
     ("count", "abs(x - 120) < 9", "f32"),
     ("count", "x*x + 2*x > t*t + 200 && x + 1 < 127 && x != 0", "f32"),
 )
+# (operation, type)
+REDUCTIONS = (("sum", "i32"), ("argmax", "f32"), ("select", "f32"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +86,11 @@ class FromPython(Case):
 
 class Speed(ReadyKernelCase):
     def _timer(self, gpu: Gpu) -> Callable[[Runner], float]:
+        if self.problem.op in dict(REDUCTIONS):
+            reduce.fill(gpu, self.problem)
+            if self.problem.filter:
+                return select.Checker(gpu, self.problem).time
+            return reduce.Checker(gpu, self.problem).time
         if self.problem.has_answer:
             search = find.Search(self.problem, find.LAST)
             search.plant(gpu)
@@ -127,6 +134,7 @@ def cases(random: Random | None) -> list[Case]:
     broadcast = {"a": dense("f32", count // columns, columns), "b": dense("f32", columns)}
     found.append(_speed_case(Problem("map", "2.5*a + b", broadcast, result="f32"), "+ a row"))
     found += [_speed_case(find.over(dense(t, count), text, op)) for op, text, t in QUESTIONS]
+    found += [_speed_case(reduce.over(op, dense(t, count))) for op, t in REDUCTIONS]
 
     count = about(2**24, random)
     return found + [

@@ -47,7 +47,7 @@ class Checker:
     """Compares an output with a plain kernel's, on lines at both ends and at random between."""
 
     def __init__(self, gpu: Gpu, problem: Problem) -> None:
-        self._gpu = gpu
+        self._gpu, self._problem = gpu, problem
         self.output = problem.output or dense("i64", 1)
         self._is_rounded = problem.op == "sum" and not self.output.element.is_integer
         x, axis = problem.first, problem.axis or 0
@@ -73,6 +73,13 @@ class Checker:
             )
         return elapsed
 
+    def time(self, runner: Runner, tolerance: float = TOLERANCE) -> float:
+        gpu, problem = self._gpu, self._problem
+        if problem.has_answer:
+            return gpu.device_answer_time(runner, problem, int(self.exact[0]))
+        queue_work = runner.bound(gpu.call(problem))
+        return self.checked(lambda: gpu.device_time(queue_work), tolerance)
+
 
 def _suits_cub(problem: Problem) -> bool:
     return problem.axis is None or (problem.axis == 1 and len(problem.shape) == 2)
@@ -97,12 +104,6 @@ class DeviceTime(ReadyKernelCase):
         fill(gpu, problem)
         checker = Checker(gpu, problem)
 
-        def time(runner: Runner, tolerance: float) -> float:
-            if problem.has_answer:
-                return gpu.device_answer_time(runner, problem, int(checker.exact[0]))
-            queue_work = runner.bound(gpu.call(problem))
-            return checker.checked(lambda: gpu.device_time(queue_work), tolerance)
-
         def time_framework(wrap: Callable[[int, View], Any]) -> float:
             out = wrap(gpu.output, checker.output)
             formula = _formula(problem, wrap(gpu.inputs[0], problem.first), out)
@@ -114,10 +115,10 @@ class DeviceTime(ReadyKernelCase):
 
             return checker.checked(time_and_store, PEER_TOLERANCE)
 
-        trial.measure_builds(lambda path: time(self.runner(session, path), TOLERANCE))
+        trial.measure_builds(lambda path: checker.time(self.runner(session, path)))
         trial.measure(FLOOR, lambda: gpu.floor(problem.first.traffic, checker.output.traffic))
         if _suits_cub(problem):
-            trial.measure("CUB", lambda: time(Runner(cccl("cub_reduce")), PEER_TOLERANCE))
+            trial.measure("CUB", lambda: checker.time(Runner(cccl("cub_reduce")), PEER_TOLERANCE))
         trial.measure("CuPy", lambda: time_framework(frameworks.cupy_array))
         trial.measure("PyTorch", lambda: time_framework(frameworks.torch_tensor))
 

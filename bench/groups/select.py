@@ -30,6 +30,7 @@ class Checker:
     """Compares what was kept from three windows of the input: at each end, and in between."""
 
     def __init__(self, gpu: Gpu, problem: Problem) -> None:
+        self._problem = problem
         assert problem.output
         self._gpu, self._element = gpu, problem.output.element
         self.count = reduce.count_matches(gpu, problem)
@@ -54,6 +55,9 @@ class Checker:
                 raise WrongAnswer(f"output {place + at} is {stored[at]}, not {run[at]}")
         return elapsed
 
+    def time(self, runner: Runner) -> float:
+        return self.checked(lambda: self._gpu.device_answer_time(runner, self._problem, self.count))
+
 
 class DeviceTime(ReadyKernelCase):
     def measure(self, trial: Trial) -> None:
@@ -61,12 +65,9 @@ class DeviceTime(ReadyKernelCase):
         reduce.fill(gpu, problem)
         checker = Checker(gpu, problem)
 
-        def time(runner: Runner) -> float:
-            return checker.checked(lambda: gpu.device_answer_time(runner, problem, checker.count))
-
-        trial.measure_builds(lambda path: time(self.runner(session, path)))
+        trial.measure_builds(lambda path: checker.time(self.runner(session, path)))
         trial.measure(FLOOR, lambda: gpu.floor(problem.first.traffic, checker.output.traffic))
-        trial.measure("CUB", lambda: time(Runner(cccl("cub_select"))))
+        trial.measure("CUB", lambda: checker.time(Runner(cccl("cub_select"))))
 
 
 def _case(op: str, type_name: str, count: int, percent: float, random: Random | None) -> Case:
