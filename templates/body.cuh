@@ -10,16 +10,14 @@
  * start and a finish, so that the loads of all the inputs are in flight together.
  */
 
+/* A byte stays an int: given it as a byte, the compiler would extend it again. */
 template <typename T>
-KL_DEVICE T kl_value_at(const unsigned *words, int j)
+KL_DEVICE auto kl_value_at(const unsigned *words, int j)
 {
-    if constexpr (sizeof(T) == 1) {
-        const int byte = kl_extended_byte<T>(words, j);
-        __builtin_assume(byte >= ((T)-1 < 0 ? -128 : 0));
-        __builtin_assume(byte <= ((T)-1 < 0 ? 127 : 255));
-        return byte;
-    }
-    return kl_from_bits<T>(kl_get<sizeof(T)>(words, j));
+    if constexpr (sizeof(T) == 1)
+        return kl_extended_byte<T>(words, j);
+    else
+        return kl_from_bits<T>(kl_get<sizeof(T)>(words, j));
 }
 
 #define KL_DECLARE(n, type, kind) kl_chunks<sizeof(type), kind> in##n;

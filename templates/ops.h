@@ -231,9 +231,10 @@
 
 #define KL_OPS(X) KL_BASIC_OPS(X) KL_MATH_FUNCTIONS(KL_MATH_ROWS, X)
 
-#define KL_PARAMETERS_1(A, B, C) (A a)
-#define KL_PARAMETERS_2(A, B, C) (A a, B b)
-#define KL_PARAMETERS_3(A, B, C) (A a, B b, C c)
+#define KL_OPERAND(T) T
+#define KL_PARAMETERS_1(A, B, C) (KL_OPERAND(A) a)
+#define KL_PARAMETERS_2(A, B, C) (KL_OPERAND(A) a, KL_OPERAND(B) b)
+#define KL_PARAMETERS_3(A, B, C) (KL_OPERAND(A) a, KL_OPERAND(B) b, KL_OPERAND(C) c)
 #define KL_DEFINE_OP(name, arity, Result, A, B, C, cost, meaning)                                  \
     KL_INLINE Result kl_##name KL_PARAMETERS_##arity(A, B, C) { return (Result)(meaning); }
 

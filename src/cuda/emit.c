@@ -11,6 +11,12 @@ static void emit_type(kl_buffer *source, kernlet_type type)
     kl_buffer_print(source, "kl_%s", kernlet_type_name(type, name));
 }
 
+/* As kl_value_at() gives it. */
+static kernlet_type input_type(kernlet_type stored)
+{
+    return kernlet_type_size(stored) == 1 ? KERNLET_I32 : stored;
+}
+
 /* Constants and uniforms are given as bits, which no locale or rounding mode can alter. */
 static void emit_bits(kl_buffer *source, const kl_instruction *instruction)
 {
@@ -56,22 +62,23 @@ void kl_emit_body(const kl_program *program, kl_buffer *source)
     kl_put_text(source, " } kl_results;\n\nKL_BODY kl_results kl_evaluate(kl_uniforms u");
     for (int32_t i = 0; i < program->input_count; i++) {
         kl_put_text(source, ", ");
-        emit_type(source, program->inputs[i].type);
+        emit_type(source, input_type(program->inputs[i].type));
         kl_buffer_print(source, " in%d", i);
     }
     kl_put_text(source, ")\n{\n");
 
     for (int32_t i = 0; i < program->instruction_count; i++) {
+        const kl_instruction *value = &program->instructions[i];
         kl_put_text(source, "    const ");
-        emit_type(source, program->instructions[i].type);
+        emit_type(source, value->opcode == KL_INPUT ? input_type(value->type) : value->type);
         kl_buffer_print(source, " v%d = ", i);
-        emit_value(source, &program->instructions[i]);
+        emit_value(source, value);
         kl_put_text(source, ";\n");
     }
-    kl_put_text(source, "    const kl_results results = {");
+    kl_put_text(source, "    kl_results results;\n");
     for (int32_t i = 0; i < program->result_count; i++)
-        kl_buffer_print(source, "%sv%d", i > 0 ? ", " : "", program->results[i].instruction);
-    kl_put_text(source, "};\n    return results;\n}\n");
+        kl_buffer_print(source, "    results.out%d = v%d;\n", i, program->results[i].instruction);
+    kl_put_text(source, "    return results;\n}\n");
 }
 
 static void emit_inputs(const kl_program *program, kl_family family, kl_buffer *source)
