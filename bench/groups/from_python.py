@@ -1,6 +1,5 @@
 """The Python package on GPU arrays, against what CuPy and PyTorch users would write."""
 
-import functools
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from harness.clocks import repeated, wall_time
 from harness.errors import require_equal, require_path
 from harness.operands import Problem, View, about, dense, size_label
 from harness.results import KERNLET, Target, goal, must
-from harness.session import Case, Trial
+from harness.session import Case, Timer, Trial
 
 from . import find, nbody, reduce, select
 from .maps import add_into, fill_inputs, framework_operands
@@ -29,7 +28,7 @@ ARRAY_KINDS: dict[str, Wrap] = {"PyTorch": frameworks.torch_tensor, "CuPy": fram
 
 @dataclass(frozen=True, kw_only=True)
 class PythonCase(Case):
-    """Each problem has a row for each kind of array, and the rows share the peers' times."""
+    """Each problem has a row for each kind of array."""
 
     problem: Problem
     array_kind: str
@@ -42,13 +41,13 @@ class PythonCase(Case):
         frameworks.module({"PyTorch": "torch", "CuPy": "cupy"}[self.array_kind])
         self.compare(trial)
 
-    def time_kernlet(self, time: Callable[[Any, Wrap], float]) -> float:
-        elapsed = time(frameworks.kernlet(), ARRAY_KINDS[self.array_kind])
+    def on_compiled_code(self, elapsed: float) -> float:
         require_path(frameworks.kernlet().last_path(), "compiled")
         return elapsed
 
     def measure_kernlet(self, trial: Trial, time: Callable[[Any, Wrap], float]) -> None:
-        trial.measure(KERNLET, lambda: self.time_kernlet(time))
+        wrap = ARRAY_KINDS[self.array_kind]
+        trial.measure(KERNLET, lambda: self.on_compiled_code(time(frameworks.kernlet(), wrap)))
 
     def measure_peer(self, trial: Trial, name: str, *ways: Callable[[], float]) -> None:
         trial.measure_shared(repr(self.problem), name, *ways)
@@ -61,30 +60,33 @@ class MapCall(PythonCase):
         gpu, problem = trial.session.gpu, self.problem
         checker = fill_inputs(gpu, problem)
 
-        def time_per_call(call: Callable[[], object]) -> float:
+        def per_call(call: Callable[[], object]) -> Timer:
             def run() -> None:
                 for _ in range(CALLS_IN_A_ROW):
                     call()
                 gpu.wait()
 
-            return trial.session.median(repeated(lambda: wall_time(run))) / CALLS_IN_A_ROW
+            return lambda: wall_time(run) / CALLS_IN_A_ROW
 
-        def time(add: Callable[..., object], wrap: Wrap = frameworks.torch_tensor) -> float:
+        def timer(add: Callable[..., object], wrap: Wrap = frameworks.torch_tensor) -> Timer:
             a, b, out = framework_operands(gpu, problem, wrap)
-            return checker.checked(lambda: time_per_call(lambda: add(a, b, out=out)))
+            time = per_call(lambda: add(a, b, out=out))
+            checker.checked(time)
+            return time
 
-        def time_kernlet(kernlet: Any, wrap: Wrap) -> float:
-            kernel = kernlet.compile(problem.parameters, problem.expression, compile="wait")
-            return time(kernel.map, wrap)
+        def kernlet_timer() -> Timer:
+            text = problem.parameters, problem.expression
+            kernel = frameworks.kernlet().compile(*text, compile="wait")
+            time = timer(kernel.map, ARRAY_KINDS[self.array_kind])
+            return lambda: self.on_compiled_code(time())
 
-        compiled_add = functools.cache(lambda: frameworks.torch_compiled(add_into))
         trial.measure_in_turn(
             {
-                KERNLET: lambda: self.time_kernlet(time_kernlet),
-                BARE_LAUNCH: lambda: time_per_call(gpu.bare_launch),
-                "CuPy": lambda: time(frameworks.module("cupy").add, frameworks.cupy_array),
-                "PyTorch": lambda: time(frameworks.torch().add),
-                "torch.compile": lambda: time(compiled_add()),
+                KERNLET: kernlet_timer,
+                BARE_LAUNCH: lambda: per_call(gpu.bare_launch),
+                "CuPy": lambda: timer(frameworks.module("cupy").add, frameworks.cupy_array),
+                "PyTorch": lambda: timer(frameworks.torch().add),
+                "torch.compile": lambda: timer(frameworks.torch_compiled(add_into)),
             }
         )
 
@@ -106,26 +108,26 @@ class Question(PythonCase):
     def compare(self, trial: Trial) -> None:
         gpu, expected = trial.session.gpu, self.plant(trial)
 
-        def time(formula: Formula, wrap: Wrap) -> float:
+        def timer(formula: Formula, wrap: Wrap) -> Timer:
             x = wrap(gpu.inputs[0], self.problem.first)
 
             def answer() -> None:
                 require_equal(int(formula(x)), expected)
 
-            return trial.session.median(repeated(lambda: wall_time(answer)))
+            return lambda: trial.session.median(repeated(lambda: wall_time(answer)))
 
-        def time_kernlet(kernlet: Any, wrap: Wrap) -> float:
-            ask, text = getattr(kernlet, self.problem.op), f"x > {self.limit}"
-            return time(lambda x: ask(text, x=x, compile="wait"), wrap)
+        def kernlet_timer() -> Timer:
+            ask, text = getattr(frameworks.kernlet(), self.problem.op), f"x > {self.limit}"
+            time = timer(lambda x: ask(text, x=x, compile="wait"), ARRAY_KINDS[self.array_kind])
+            return lambda: self.on_compiled_code(time())
 
-        def peer(name: str, formula: Formula) -> Callable[[], float]:
+        def peer(name: str, formula: Formula) -> Callable[[], Timer]:
             if name in ARRAY_KINDS:
-                return lambda: time(formula, ARRAY_KINDS[name])
-            return lambda: time(frameworks.torch_compiled(formula), frameworks.torch_tensor)
+                return lambda: timer(formula, ARRAY_KINDS[name])
+            return lambda: timer(frameworks.torch_compiled(formula), frameworks.torch_tensor)
 
-        self.measure_kernlet(trial, time_kernlet)
-        for name, formula in self.formulas().items():
-            self.measure_peer(trial, name, peer(name, formula))
+        peers = {name: peer(name, formula) for name, formula in self.formulas().items()}
+        trial.measure_in_turn({KERNLET: kernlet_timer, **peers})
 
 
 class FindCall(Question):

@@ -2,12 +2,13 @@
 
 import functools
 import statistics
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .clocks import Sampler, median_time
+from .clocks import FEWEST_RUNS, Sampler, median_time
 from .errors import Missing, require_path
 from .gpu import Gpu
 from .library import Context, Runner, last_path
@@ -17,7 +18,8 @@ from .results import Row, Target, build_name
 FRAMEWORKS = ("CuPy", "PyTorch", "torch.compile", "jiterator", "numexpr", "Numba")
 PEERS = ("CUB", "Thrust", "NumPy", *FRAMEWORKS)
 
-TURNS = 15
+Timer = Callable[[], float]
+SECONDS_IN_TURN = 1.5
 
 
 @dataclass(frozen=True)
@@ -98,13 +100,21 @@ class Trial:
         if name in self.row.times:
             shared[job, name] = self.row.times[name]
 
-    def measure_in_turn(self, ways: dict[str, Callable[[], float]]) -> None:
+    def measure_in_turn(self, contenders: dict[str, Callable[[], Timer]]) -> None:
         """For times that the host sets: its speed drifts by more than the contenders differ."""
-        rounds = []
-        for _ in range(TURNS):
-            for name, way in ways.items():
-                if name not in self.row.failures:
-                    self.measure(name, way)
+        timers: dict[str, Timer] = {}
+
+        def enlist(name: str) -> float:
+            timers[name] = contenders[name]()
+            return timers[name]()
+
+        for name in contenders:
+            self.measure(name, functools.partial(enlist, name))
+        rounds: list[dict[str, float]] = []
+        end = time.monotonic() + SECONDS_IN_TURN * self.session.options.effort
+        while len(rounds) < FEWEST_RUNS or time.monotonic() < end:
+            for name in list(self.row.times):
+                self.measure(name, timers[name])
             rounds.append(dict(self.row.times))
         for name in self.row.times:
             self.row.times[name] = statistics.median(times[name] for times in rounds)

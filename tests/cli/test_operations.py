@@ -165,9 +165,12 @@ def test_shapes_that_do_not_broadcast_write_nothing(each_device):
     assert sorted(path.name for path in Path().iterdir()) == ["x.npy", "y.npy"]
 
 
-def test_auto_prefers_a_gpu(kernlet, findings):
-    expected = "cuda" if findings["gpu"]["state"] == "ok" else "cpu"
-    assert kernlet.json("any", "x", x=X)["device"] == expected
+@pytest.mark.parametrize("rows", [2**14 - 1, 2**14])
+def test_auto_uses_a_gpu_only_for_large_work(kernlet, findings, rows):
+    column, row = np.arange(rows, dtype=np.int16)[:, None], np.arange(2**14, dtype=np.int16)
+    report = kernlet.json("count", "a == b", a=column, b=row)
+    uses_gpu = findings["gpu"]["state"] == "ok" and rows == 2**14
+    assert (report["count"], report["device"]) == (rows, "cuda" if uses_gpu else "cpu")
 
 
 def test_auto_runs_a_file_too_large_for_a_gpu_on_the_cpu(kernlet, findings):
@@ -189,8 +192,8 @@ def test_auto_runs_a_file_too_large_for_a_gpu_on_the_cpu(kernlet, findings):
 
 @pytest.mark.usefixtures("gpu")
 def test_a_second_process_does_not_compile(kernlet):
-    first = kernlet.json("find", "x > t", x=X, t=2.5)
-    second = kernlet.json("find", "x > t", x=X, t=5.5)
+    first = kernlet.json("find", "x > t", "--device", "cuda", x=X, t=2.5)
+    second = kernlet.json("find", "x > t", "--device", "cuda", x=X, t=5.5)
     assert (first["index"], first["compiles"], first["cache_hits"]) == (1, 1, 0)
     assert (second["index"], second["compiles"], second["cache_hits"]) == (3, 0, 1)
     assert first["path"] == second["path"] == "compiled"
@@ -211,14 +214,6 @@ def test_without_nvrtc_auto_uses_the_evaluator_or_says_why_it_uses_the_cpu(kernl
     done = kernlet.run("find", "x > 2", "--compile", "wait", x=X)
     assert done.stdout == b"1\n"
     assert "running on the CPU" in done.stderr
-
-
-@pytest.mark.usefixtures("gpu")
-@pytest.mark.parametrize(("rows", "device"), [(2**14 - 1, "cpu"), (2**14, "cuda")])
-def test_auto_starts_the_gpu_only_for_large_work(kernlet, rows, device):
-    column, row = np.arange(rows, dtype=np.int16)[:, None], np.arange(2**14, dtype=np.int16)
-    report = kernlet.json("count", "a == b", a=column, b=row)
-    assert (report["count"], report["device"]) == (rows, device)
 
 
 @pytest.mark.usefixtures("gpu")
