@@ -168,7 +168,6 @@ __constant__ kl_slow_step *const kl_slow_steps[] = {KL_OPS(KL_SLOW_STEP)};
 typedef struct kl_feed {
     long long position; /* Of its first chunk. */
     unsigned direct;    /* A bit for each array that needs no walk. The other inputs are at home. */
-    unsigned ahead;     /* From `position` to 16 elements that will soon be loaded, or else 0. */
     bool writes;
 } kl_feed;
 
@@ -178,6 +177,17 @@ KL_DEVICE char *kl_direct_chunk(const kl_array &array, long long position, int u
     const unsigned size = (unsigned)array.step;
     return kl_global(array.origin + position * size) +
            (kl_bits)(KL_THREADS * size) * (u * KL_WIDTH);
+}
+
+/* The threads divide between them a tile that some block will soon take. */
+KL_DEVICE void kl_prefetch_ahead(const kl_array &array, const char *first_chunk)
+{
+    const unsigned ahead =
+        gridDim.x * gridDim.y * KL_TILE + threadIdx.x * (KL_CELL_WORDS - KL_WIDTH);
+    const unsigned bytes = ahead * (unsigned)array.step;
+    const kl_bits address = __cvta_generic_to_global(first_chunk);
+    if (array.high - (unsigned)address > bytes)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(address + bytes));
 }
 
 template <typename T>
@@ -196,9 +206,9 @@ KL_DEVICE void kl_load(kl_registers &a, kl_packed_step step, kl_cells cells, kl_
         kl_read_aligned<CHUNK_BYTES>(words + u * CHUNK_BYTES / 4,
                                      kl_direct_chunk(array, feed.position, u));
     /* Wider elements, beside a map's stores, would crowd the cache. */
+    /* Wider elements, beside a map's stores, would crowd the cache. */
     if (SIZE <= 2 || (SIZE == 4 && !feed.writes))
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(array.origin + (feed.position + feed.ahead) *
-                                                                         (unsigned)array.step));
+        kl_prefetch_ahead(array, kl_direct_chunk(array, feed.position, 0));
 #pragma unroll
     for (int i = 0; i < KL_CELL_WORDS; i++)
         a[i] = SIZE == 1 ? kl_extended_byte<T>(words, i) : kl_extended((T)kl_get<SIZE>(words, i));
@@ -271,8 +281,6 @@ KL_DEVICE kl_mask kl_interpret(const kl_work &work, kl_feed feed)
     const kl_cells cells = script;
     kl_registers a = {}, b = {};
     kl_mask passed = kl_first_bits(KL_CELL_WORDS);
-    if (script.step_count == 0)
-        return passed;
     /* A step that needs only the registers takes no branch but the switch and the loop's. */
     kl_packed_step following = script.steps[0];
 #pragma unroll 1
@@ -299,6 +307,8 @@ KL_DEVICE kl_mask kl_interpret(const kl_work &work, kl_feed feed)
         const auto constant = [&](int) { return word; };
         const auto in_b = [&](int i) { return b[i]; };
         switch (step.action()) {
+        case KL_NOTHING:
+            break;
         case KL_LOAD_64:
             kl_load<kl_u64>(a, step, cells, feed, work.arrays);
             memset(b, 0, sizeof b);

@@ -31,9 +31,6 @@ KL_DEVICE unsigned kl_locate_chunk(const kl_walk &walk, const kl_array &array, k
 KL_DEVICE kl_feed kl_feed_of(const kl_work &work, const kl_share &share)
 {
     const kl_script &script = work.uniforms;
-    /* The threads divide between them a tile that some block will soon take. */
-    const unsigned ahead =
-        gridDim.x * gridDim.y * KL_TILE + threadIdx.x * (KL_CELL_WORDS - KL_WIDTH);
     return {share.position, share.whole == KL_ALL_CHUNKS ? script.dense_arrays : 0u,
-            share.position + ahead < work.walk.count ? ahead : 0, script.entry == KL_ENTRY_MAP};
+            script.entry == KL_ENTRY_MAP};
 }

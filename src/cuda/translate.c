@@ -293,8 +293,11 @@ static void add_steps(translation *t)
         if (!t->overflows)
             add_step(t, i);
     }
-    if (t->script->step_count > 0)
-        t->script->steps[t->script->step_count - 1].sequel |= KL_THEN_END;
+    kl_script *script = t->script;
+    if (script->step_count == 0)
+        script->steps[script->step_count++] =
+            (kl_script_step){.action = KL_NOTHING, .operands = {KL_NO_CELL, KL_NO_CELL}};
+    script->steps[script->step_count - 1].sequel |= KL_THEN_END;
 }
 
 bool kl_script_write(const kl_program *program, kl_family family, const uint64_t *uniforms,
