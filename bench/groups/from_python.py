@@ -69,9 +69,18 @@ class MapCall(PythonCase):
             return lambda: wall_time(run) / CALLS_IN_A_ROW
 
         def timer(add: Callable[..., object], wrap: Wrap = frameworks.torch_tensor) -> Timer:
-            a, b, out = framework_operands(gpu, problem, wrap)
+            """On arrays from the framework's own allocator, as its users' are."""
+            views = framework_operands(gpu, problem, wrap)
+            a, b, out = (view + 0 for view in views)
             time = per_call(lambda: add(a, b, out=out))
-            checker.checked(time)
+
+            def time_and_store() -> float:
+                out[...] = views[-1]
+                elapsed = time()
+                views[-1][...] = out
+                return elapsed
+
+            checker.checked(time_and_store)
             return time
 
         def kernlet_timer() -> Timer:

@@ -72,7 +72,7 @@ static bool read_integers(PyObject *tuple, int32_t count, int64_t *values)
 }
 
 /* Reads `dtype`, `shape` and `strides`, and the address from `memory.ptr`. */
-static bool read_attributes(kl_operand *operand, PyObject *array, PyObject *memory)
+static bool read_attributes(kl_operand *operand, PyObject *array, PyObject *memory, bool is_dense)
 {
     kernlet_arg *arg = operand->arg;
     void *address;
@@ -83,7 +83,9 @@ static bool read_attributes(kl_operand *operand, PyObject *array, PyObject *memo
     operand->is_on_gpu = true;
 
     PyObject *shape = PyObject_GetAttr(array, kl_names.shape);
-    PyObject *strides = shape ? PyObject_GetAttr(array, kl_names.strides) : NULL;
+    PyObject *strides = NULL;
+    if (shape)
+        strides = is_dense ? Py_NewRef(Py_None) : PyObject_GetAttr(array, kl_names.strides);
     bool ok = strides && PyTuple_Size(shape) >= 0 && set_rank(operand, PyTuple_Size(shape)) &&
               read_integers(shape, arg->rank, operand->shape);
     if (ok && strides != Py_None) {
@@ -95,10 +97,14 @@ static bool read_attributes(kl_operand *operand, PyObject *array, PyObject *memo
     return ok;
 }
 
+/* A flag is cheaper than the tuple of strides, which CuPy builds anew each time. */
 static bool read_cupy(kl_operand *operand)
 {
+    bool is_dense;
     operand->owner = PyObject_GetAttr(operand->array, kl_names.data);
-    return operand->owner && read_attributes(operand, operand->array, operand->owner);
+    return operand->owner &&
+           kl_take_truth(PyObject_GetAttr(operand->array, kl_names._c_contiguous), &is_dense) &&
+           read_attributes(operand, operand->array, operand->owner, is_dense);
 }
 
 /* ---- DLPack ---------------------------------------------------------------------------------- */
@@ -199,7 +205,7 @@ static bool read_exported(kl_operand *operand)
         return read_capsule(operand, memory);
     if (PyObject_CheckBuffer(memory))
         return read_numpy(operand, memory);
-    return read_attributes(operand, memory, memory) &&
+    return read_attributes(operand, memory, memory, false) &&
            kl_take_truth(PyObject_GetAttrString(memory, "is_read_only"), &operand->is_read_only);
 }
 

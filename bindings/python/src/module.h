@@ -22,7 +22,7 @@
 /* Attribute names, interned once. */
 #define KL_NAMES(X)                                                                                \
     X(check_gradients) X(data) X(device_id) X(dtype) X(export) X(out) X(ptr) X(raw)                \
-    X(requires_grad) X(shape) X(strides) X(_type)
+    X(requires_grad) X(shape) X(strides) X(_c_contiguous) X(_type)
 /* clang-format on */
 
 #define KL_OBJECT_FIELD(name) PyObject *name;
