@@ -206,7 +206,6 @@ KL_DEVICE void kl_load(kl_registers &a, kl_packed_step step, kl_cells cells, kl_
         kl_read_aligned<CHUNK_BYTES>(words + u * CHUNK_BYTES / 4,
                                      kl_direct_chunk(array, feed.position, u));
     /* Wider elements, beside a map's stores, would crowd the cache. */
-    /* Wider elements, beside a map's stores, would crowd the cache. */
     if (SIZE <= 2 || (SIZE == 4 && !feed.writes))
         kl_prefetch_ahead(array, kl_direct_chunk(array, feed.position, 0));
 #pragma unroll
