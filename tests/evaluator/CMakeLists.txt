@@ -1,7 +1,7 @@
 kernlet_test(evaluator_policy SOURCES policy.c LIBRARIES test_support test_scratch fake_driver)
 
 kernlet_test(evaluator_scripts SOURCES scripts.c ${PROJECT_SOURCE_DIR}/src/cuda/translate.c
-    ${PROJECT_SOURCE_DIR}/src/cuda/tuning.c LIBRARIES expr_harness kernlet_expr kernlet_base)
+    LIBRARIES expr_harness kernlet_expr kernlet_base)
 
 kernlet_test(evaluator_switch SOURCES switch.c ../language/generator.c
     LIBRARIES test_language_support LABELS gpu)
