@@ -146,11 +146,11 @@ enum kl_kind {
     KL_INDEX   /* Its elements are their own addresses. */
 };
 
-/* One thread's chunks of one array, and what a walk must remember about them. */
+/* One thread's chunks of one array. */
 template <int SIZE, kl_kind KIND = KL_ARRAY>
 struct kl_chunks {
     kl_chunk<SIZE> at[KL_UNROLL];
-    unsigned pending;
+    unsigned pending; /* A walk's own note from kl_read_start() to kl_read_finish(). */
 };
 
 /* A bit for each element of a thread's chunks, in rising order of position. */

@@ -24,8 +24,7 @@ int32_t kl_output_types(const kl_task *task, kernlet_type *types)
         types[0] = KERNLET_I64;
         return 1;
     }
-    /* Along an axis, a search or a count has no value and one output. */
-    const int32_t count = (int32_t)kl_max(kl_value_count(program, operation->family), 1);
+    const int32_t count = kl_output_count(program, operation->family);
     for (int32_t i = 0; i < count; i++) {
         types[i] = program->results[i].declared;
         if (kl_is_reduction(operation))

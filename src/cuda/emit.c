@@ -142,7 +142,7 @@ void kl_emit_lists(const kl_program *program, kl_family family, kl_buffer *sourc
     const int32_t values = kl_value_count(program, family);
     const bool has_test = values < program->result_count;
     kl_buffer_print(source, "#define KL_INPUT_COUNT %d\n#define KL_ARRAY_COUNT %d\n",
-                    program->input_count, program->input_count + (int)kl_max(values, 1));
+                    program->input_count, program->input_count + kl_output_count(program, family));
     emit_inputs(program, family, source);
 
     kl_put_text(source, "#define KL_VALUES(X)");

@@ -136,7 +136,7 @@ kernlet_status kl_cuda_reduce(kl_cuda_code *code, const kl_visit *visit, const k
     r.job = job;
     r.reduction = reduction;
     r.totals = job->plan->lines > 0 ? NULL : totals;
-    r.output_count = (int32_t)kl_max(kl_value_count(job->program, code->family), 1);
+    r.output_count = kl_output_count(job->program, code->family);
     const bool may_be_empty =
         reduction->reducer == KL_REDUCER_GREATEST && job->program->result_count > 1;
     const bool waits = may_be_empty || (r.totals && !totals->is_on_device);

@@ -16,7 +16,6 @@ typedef struct survey {
 
 enum {
     CACHE_LINE = 128,
-    WARP = 32,
     MAX_SIDE = 1 << 30, /* The tiled variant counts lines, columns and tiles in 32 bits. */
     MIN_LINE_CHUNKS = 4 /* Across shorter lines a warp's gathers are close together anyway. */
 };
@@ -45,7 +44,7 @@ static int head_for(const kl_plan *plan, const kl_route *route)
 
 static bool has_aligned_chunks(const kl_view *view, const kl_walk *walk, int64_t width)
 {
-    const int64_t unit = kl_min(width * view->element_size, 16);
+    const int64_t unit = kl_min(width * view->element_size, KL_VECTOR_BYTES);
     return ((view->origin - (int64_t)walk->head * view->element_size) & (unit - 1)) == 0;
 }
 
@@ -169,7 +168,7 @@ static bool try_tiling(const survey *s, kl_route *route)
     /* An input for which there is no room is gathered from global memory. */
     for (int32_t i = 0; i < plan->view_count; i++) {
         const int64_t bytes = columns * geometry->unroll * width * plan->views[i].element_size;
-        const int64_t pitch = (bytes / 16 + 1) * 16;
+        const int64_t pitch = (bytes / KL_VECTOR_BYTES + 1) * KL_VECTOR_BYTES;
         if (runs_across(plan, &plan->views[i], axis) && plan->views[i].is_aligned &&
             route->shared_bytes + height * pitch <= KL_SHARED_BYTES) {
             route->arrays[i].access = KL_ACCESS_STAGED;
@@ -192,11 +191,11 @@ static void refine_accesses(const kl_plan *plan, int32_t width, kl_route *route)
             jumps |= array->jumps[k];
         if (array->access == KL_ACCESS_FORWARD &&
             has_aligned_chunks(&plan->views[i], walk, width) &&
-            (jumps & (kl_min((int64_t)width * array->size, 16) - 1)) == 0 &&
+            (jumps & (kl_min((int64_t)width * array->size, KL_VECTOR_BYTES) - 1)) == 0 &&
             (!array->jumping || row >= width))
             array->access = KL_ACCESS_ALIGNED;
         else if (plan->views[i].role == KL_ROLE_INPUT && array->access <= KL_ACCESS_REVERSED &&
-                 walk->is_lean && array->jumping == 1 && row + width <= WARP + 1 &&
+                 walk->is_lean && array->jumping == 1 && row + width <= KL_WARP + 1 &&
                  array->jumps[0] == -row * array->step)
             array->access = KL_ACCESS_CYCLIC;
     }

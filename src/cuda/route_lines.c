@@ -9,8 +9,6 @@
 #include <stdlib.h>
 
 enum {
-    WARP = 32,
-    VECTOR_BYTES = 16,
     SHORT_AXIS = 16, /* Up to here outputs are much of the traffic, and must lie side by side. */
     FEW_GROUPS = 8,  /* With fewer, strips of lines are narrowed, which leaves less to merge. */
     TEAM_STEPS = 8,  /* A team grows while each member keeps this many steps. */
@@ -124,7 +122,7 @@ static void divide_along(division *d, kl_axis *axis)
     const int64_t steps =
         kl_divide_up(axis->length, (int64_t)d->geometry->unroll * d->geometry->width);
     const int64_t most = kl_min(power_of_two_above(steps), threads);
-    int64_t members = kl_max(power_of_two_below(steps / TEAM_STEPS), WARP);
+    int64_t members = kl_max(power_of_two_below(steps / TEAM_STEPS), KL_WARP);
     while (members < most && axis->bundles < d->resident * threads / members)
         members *= 2;
     /* Lines that interleave share a block, and so its cache. */
@@ -145,7 +143,7 @@ static bool is_best_gathered(const division *d, const kl_view *leader)
 {
     const int64_t *strides = &leader->strides[d->plan->rank - 2];
     return strides[0] != leader->element_size ||
-           (!d->is_sum && leader->element_size >= 4 && strides[1] % VECTOR_BYTES != 0);
+           (!d->is_sum && leader->element_size >= 4 && strides[1] % KL_VECTOR_BYTES != 0);
 }
 
 /* A block takes the widest strip of lines that leaves enough blocks. */
@@ -155,14 +153,14 @@ static void divide_across(division *d, kl_axis *axis)
     const int64_t threads = d->geometry->threads;
     const int64_t width = d->geometry->width;
     if (axis->length <= SHORT_AXIS || (leader && is_best_gathered(d, leader)))
-        axis->spread_bits = (unsigned char)bits_below(kl_min(axis->row / width / 4, WARP));
+        axis->spread_bits = (unsigned char)bits_below(kl_min(axis->row / width / 4, KL_WARP));
     const int64_t spread = INT64_C(1) << axis->spread_bits;
     bundle_rows(d->plan, axis, kl_divide_up(axis->row, spread * width) * spread);
 
     const int64_t steps = kl_divide_up(axis->length, d->geometry->unroll);
     for (d->teams = threads; d->teams > 1 && 2 * threads / d->teams <= steps; d->teams /= 2) {
         const int64_t groups = kl_divide_up(axis->bundles, d->teams);
-        const int64_t fewest = groups < FEW_GROUPS ? WARP / 2 : WARP;
+        const int64_t fewest = groups < FEW_GROUPS ? KL_WARP / 2 : KL_WARP;
         if (d->teams / 2 < axis->bundles &&
             (d->teams <= fewest || fills_waves(groups, d->resident)))
             break;
@@ -177,8 +175,8 @@ static void divide_pairs(division *d, kl_axis *axis)
 {
     const kl_plan *plan = d->plan;
     const int64_t threads = d->geometry->threads;
-    d->teams = kl_min(power_of_two_above(kl_max(axis->row, WARP)), threads);
-    while (d->teams > WARP &&
+    d->teams = kl_min(power_of_two_above(kl_max(axis->row, KL_WARP)), threads);
+    while (d->teams > KL_WARP &&
            plan->lines / d->teams * kl_divide_up(axis->length, LONGEST_STRETCH) < d->resident)
         d->teams /= 2;
     axis->lane_bits = (unsigned char)bits_below(d->teams);
@@ -190,7 +188,7 @@ static void divide_pairs(division *d, kl_axis *axis)
         const kl_view *view = &plan->views[i];
         axis->staged |= (uint64_t)(view->strides[plan->rank - 1] != 0) << i;
         record_bytes +=
-            kl_divide_up((int64_t)step * view->element_size, VECTOR_BYTES) * VECTOR_BYTES;
+            kl_divide_up((int64_t)step * view->element_size, KL_VECTOR_BYTES) * KL_VECTOR_BYTES;
     }
     const int64_t records = power_of_two_below(STAGE_BYTES / kl_max(record_bytes, 1));
     axis->stretch = (unsigned)kl_min(records * step, LONGEST_STRETCH);

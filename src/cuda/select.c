@@ -16,7 +16,7 @@ static void describe_outputs(const kl_program *program, const kl_selection *sele
     const int64_t tile = kl_tile_of(&launch->geometry);
     const int32_t values = kl_value_count(program, KL_FAMILY_SELECT);
     int64_t staged = 0;
-    for (int32_t i = 0; i < kl_max(values, 1); i++) {
+    for (int32_t i = 0; i < kl_output_count(program, KL_FAMILY_SELECT); i++) {
         const int32_t size = values ? kernlet_type_size(program->results[i].declared) : 2;
         outputs[i] = (kl_array){.origin = (intptr_t)selection->outputs[i],
                                 .stage = (unsigned short)(route->shared_bytes + staged),
@@ -25,7 +25,7 @@ static void describe_outputs(const kl_program *program, const kl_selection *sele
         staged += launch->is_evaluated ? 0 : tile * size;
     }
     /* Picks are read as vectors, of which the last may reach past them. */
-    route->shared_bytes += (uint32_t)(launch->is_evaluated ? tile * 8 : staged) + 16;
+    route->shared_bytes += (uint32_t)(launch->is_evaluated ? tile * 8 : staged) + KL_VECTOR_BYTES;
 }
 
 kernlet_status kl_cuda_select(kl_cuda_code *code, const kl_visit *visit, const kl_job *job,

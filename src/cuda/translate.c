@@ -305,7 +305,7 @@ bool kl_script_write(const kl_program *program, kl_family family, const uint64_t
 {
     const int32_t value_count = kl_value_count(program, family);
     if (program->instruction_count > MAX_INSTRUCTIONS ||
-        program->input_count + kl_max(value_count, 1) > KL_SCRIPT_ARRAYS)
+        program->input_count + kl_output_count(program, family) > KL_SCRIPT_ARRAYS)
         return false;
     *script = (kl_script){.input_count = (unsigned char)program->input_count,
                           .value_count = (unsigned char)value_count};

@@ -59,7 +59,6 @@ static const kl_tuning tunings[] = {
 };
 
 enum {
-    VECTOR_BYTES = 16,
     MASK_BITS = 64,
     MAX_STAGED = 16,
     MAX_LINES = 8,     /* For which a thread has registers, as each needs a reducer. */
@@ -73,19 +72,19 @@ enum {
 static int32_t width_for(const kl_program *program, kl_family family)
 {
     int64_t narrowest = 8;
-    int64_t width = VECTOR_BYTES;
+    int64_t width = KL_VECTOR_BYTES;
     for (int32_t i = 0; i < program->input_count; i++) {
         const int64_t size = kernlet_type_size(program->inputs[i].type);
         narrowest = kl_min(narrowest, size);
-        width = kl_min(width, VECTOR_BYTES / size * 2);
+        width = kl_min(width, KL_VECTOR_BYTES / size * 2);
     }
     for (int32_t i = 0; family == KL_FAMILY_MAP && i < program->result_count; i++) {
         const int64_t size = kernlet_type_size(program->results[i].declared);
         narrowest = kl_min(narrowest, size);
-        width = kl_min(width, VECTOR_BYTES / size);
+        width = kl_min(width, KL_VECTOR_BYTES / size);
     }
     /* A chunk is at least a word. */
-    return (int32_t)kl_max(kl_min(width, VECTOR_BYTES / narrowest), 4 / narrowest);
+    return (int32_t)kl_max(kl_min(width, KL_VECTOR_BYTES / narrowest), 4 / narrowest);
 }
 
 bool kl_sums_floats(const kl_program *program, kl_family family)
@@ -106,7 +105,7 @@ static void make_room_for_picks(const kl_program *program, kl_geometry *geometry
            kl_tile_of(geometry) * kl_max(pick_bytes, sizeof(uint16_t)) > KL_SHARED_BYTES) {
         if (geometry->unroll > 1)
             geometry->unroll /= 2;
-        else if (geometry->threads > 32)
+        else if (geometry->threads > KL_WARP)
             geometry->threads /= 2;
         else
             geometry->width /= 2;

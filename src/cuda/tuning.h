@@ -33,8 +33,12 @@ typedef struct kl_geometry {
     bool is_inlined;    /* Otherwise the expression is emitted once, and called. */
 } kl_geometry;
 
-/* What every card grants a block, less what the templates declare themselves. */
-enum { KL_SHARED_BYTES = 46 << 10 };
+/* What holds for every card. */
+enum {
+    KL_WARP = 32,
+    KL_VECTOR_BYTES = 16,
+    KL_SHARED_BYTES = 46 << 10 /* For a block, less what the templates declare themselves. */
+};
 
 kl_geometry kl_geometry_for(const kl_program *program, kl_family family, kl_variant variant);
 

@@ -25,6 +25,13 @@ static inline int32_t kl_value_count(const kl_program *program, kl_family family
     return family == KL_FAMILY_GREATEST ? 1 : program->result_count - 1;
 }
 
+/* Without values there is still one output: of positions, counts or truths. */
+static inline int32_t kl_output_count(const kl_program *program, kl_family family)
+{
+    const int32_t values = kl_value_count(program, family);
+    return values > 0 ? values : 1;
+}
+
 /*
  * The plan's views are the program's inputs, then the outputs of a map or of a reduction along an
  * axis. It has elements; or, with an axis, it has lines, whose length may be 0.
