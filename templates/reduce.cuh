@@ -8,12 +8,14 @@ KL_DEVICE void kl_reduce_all(kl_work work, const kl_tally &tally)
 {
     const kl_walk &walk = work.walk;
     const kl_queue queue = {blockIdx.y, gridDim.y};
+    /* A floating sum is never asked to claim, and compiles sooner for knowing it. */
+    const bool claims_tiles = !KL_SUMS_FLOATS && tally.claims_tiles;
     Reducer reducer;
     __shared__ long long claims[2];
 #pragma unroll 1
     for (long long tile = blockIdx.y, turn = 0; tile < walk.tiles; turn ^= 1) {
         kl_bits claim = 0;
-        if (tally.claims_tiles && threadIdx.x == 0)
+        if (claims_tiles && threadIdx.x == 0)
             claim = queue.draw_number(tally.receipt.scratch);
         const kl_share share = kl_share_of(walk, tile);
         const kl_mask real = kl_real_elements(walk, share);
@@ -26,11 +28,11 @@ KL_DEVICE void kl_reduce_all(kl_work work, const kl_tally &tally)
         });
         reducer.settle(tally, kl_step_end<kl_share>{share, real, walk.count});
         reducer.flush();
-        if (threadIdx.x == 0)
+        if (!KL_SUMS_FLOATS && threadIdx.x == 0)
             claims[turn] = claim;
-        if (KL_IS_TILED || tally.claims_tiles)
+        if (KL_IS_TILED || claims_tiles)
             __syncthreads();
-        tile = gridDim.y + (tally.claims_tiles ? queue.turn_of(claims[turn]) : tile);
+        tile = gridDim.y + (claims_tiles ? queue.turn_of(claims[turn]) : tile);
     }
 
     kl_totals<Reducer, 1> totals = {reducer.total()};
@@ -43,7 +45,8 @@ KL_DEVICE void kl_reduce_all(kl_work work, const kl_tally &tally)
         addresses[n] = kl_output(work, n).origin;
     Reducer::write(totals.of[0], work, tally, addresses);
     if (tally.receipt.scratch) {
-        kl_reset_turns(tally.receipt.scratch);
+        if (!KL_SUMS_FLOATS)
+            kl_reset_turns(tally.receipt.scratch);
         kl_send_ticket(tally.receipt);
     }
 }

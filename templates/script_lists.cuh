@@ -49,6 +49,7 @@ KL_DEVICE void kl_each_result(kl_value value, kl_mask passed, Take take)
 #define KL_VALUES(X) X(0, kl_u64)
 #define KL_SOURCE_0 kept0
 #define KL_SUMS(X) X(0, Chosen)
+#define KL_SUMS_FLOATS 0 /* It may, but only the launch knows. */
 #define KL_REDUCER kl_any_reducer
 #define KL_TEST(results) (results).passes
 #define KL_TURN_TILES KL_SCRIPT_TURN_TILES

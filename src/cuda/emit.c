@@ -106,6 +106,7 @@ static const char *sum_for(kernlet_type declared)
 
 static void emit_reducer(const kl_program *program, kl_family family, kl_buffer *source)
 {
+    kl_buffer_print(source, "#define KL_SUMS_FLOATS %d\n", kl_sums_floats(program, family));
     kl_put_text(source, "#define KL_REDUCER ");
     if (family == KL_FAMILY_SUM) {
         kl_put_text(source, "kl_sums<>\n#define KL_SUMS(X)");
