@@ -79,6 +79,7 @@ def test_the_evaluator_is_compiled_once_for_each_major_and_is_not_exported(kernl
     kernlet.environment["KERNLET_NVRTC"] = str(
         kernlet.program.parents[1] / "lib/fake/libnvrtc.so.12"
     )
+    kernlet.environment["CUDA_VISIBLE_DEVICES"] = ""  # A GPU would refuse the stand-in's code.
     doctor = json.loads(kernlet.run("doctor", "--json").stdout)
     assert doctor["architectures"]["detail"] == "sm_75,sm_80,sm_86,sm_90"
     words = "precompile", "--evaluator", "--into", "folder", "--arch"
