@@ -45,13 +45,6 @@ class PythonCase(Case):
         require_path(frameworks.kernlet().last_path(), "compiled")
         return elapsed
 
-    def measure_kernlet(self, trial: Trial, time: Callable[[Any, Wrap], float]) -> None:
-        wrap = ARRAY_KINDS[self.array_kind]
-        trial.measure(KERNLET, lambda: self.on_compiled_code(time(frameworks.kernlet(), wrap)))
-
-    def measure_peer(self, trial: Trial, name: str, *ways: Callable[[], float]) -> None:
-        trial.measure_shared(repr(self.problem), name, *ways)
-
 
 class MapCall(PythonCase):
     """The time per call in a run of calls, with one wait at its end."""
@@ -188,29 +181,29 @@ class SelectCall(PythonCase):
         reduce.fill(gpu, self.problem)
         checker = select.Checker(gpu, self.problem)
 
-        def time(formula: Formula, wrap: Wrap) -> float:
+        def timer(formula: Formula, wrap: Wrap) -> Timer:
             x = wrap(gpu.inputs[0], self.problem.first)
 
             def answer() -> None:
                 require_equal(len(formula(x)), checker.count)
                 gpu.wait()
 
-            def time_and_store() -> float:
-                elapsed = trial.session.median(repeated(lambda: wall_time(answer)))
+            def store() -> None:
                 wrap(gpu.output, checker.output)[...] = formula(x)
-                return elapsed
 
-            return checker.checked(time_and_store)
+            checker.checked(lambda: wall_time(store))
+            return lambda: trial.session.median(repeated(lambda: wall_time(answer)))
 
-        def time_kernlet(kernlet: Any, wrap: Wrap) -> float:
-            return time(self.formula(kernlet, f"x > {limit}"), wrap)
+        def kernlet_timer() -> Timer:
+            formula = self.formula(frameworks.kernlet(), f"x > {limit}")
+            time = timer(formula, ARRAY_KINDS[self.array_kind])
+            return lambda: self.on_compiled_code(time())
 
-        def peer(wrap: Wrap) -> Callable[[], float]:
-            return lambda: time(lambda x: x[x > limit], wrap)
+        def peer(wrap: Wrap) -> Callable[[], Timer]:
+            return lambda: timer(lambda x: x[x > limit], wrap)
 
-        self.measure_kernlet(trial, time_kernlet)
-        for name, wrap in ARRAY_KINDS.items():
-            self.measure_peer(trial, name, peer(wrap))
+        peers = {name: peer(wrap) for name, wrap in ARRAY_KINDS.items()}
+        trial.measure_in_turn({KERNLET: kernlet_timer, **peers})
 
 
 class FirstSelectCall(SelectCall):
@@ -225,7 +218,8 @@ class ForcesCall(PythonCase):
         gpu, problem = trial.session.gpu, self.problem
         bodies = nbody.Bodies(gpu, problem)
 
-        def time_kernlet(kernlet: Any, wrap: Wrap) -> float:
+        def time_kernlet() -> float:
+            kernlet, wrap = frameworks.kernlet(), ARRAY_KINDS[self.array_kind]
             arrays = {name: wrap(gpu.inputs[0], view) for name, view in problem.arrays.items()}
             out = tuple(wrap(gpu.output, view) for view in problem.outputs)
             options = {"axis": problem.axis, "out": out, "math": problem.math, "compile": "wait"}
@@ -233,7 +227,7 @@ class ForcesCall(PythonCase):
                 lambda: gpu.device_time(lambda: kernlet.sum(problem.expression, arrays, **options))
             )
 
-        self.measure_kernlet(trial, time_kernlet)
+        trial.measure(KERNLET, lambda: self.on_compiled_code(time_kernlet()))
         bodies.measure_torch(trial)
 
 
