@@ -1,7 +1,6 @@
 #include "api/outputs.h"
 
 #include "api/operands.h"
-#include "base/util.h"
 
 #include <inttypes.h>
 
