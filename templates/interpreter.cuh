@@ -220,14 +220,19 @@ KL_DEVICE void kl_load(kl_registers &a, kl_packed_step step, kl_cells cells, kl_
     }
 }
 
-/* other(i) is the operand that is not in `a`. */
+/* For element i. other(i) is the operand that is not in `a`. */
+template <auto ROW, bool IS_SWAPPED, typename Other>
+KL_DEVICE auto kl_call_quickly(const kl_registers &a, Other other, int i)
+{
+    return kl_call_row(ROW, [&](int n) { return n == IS_SWAPPED ? a[i] : other(i); });
+}
+
 template <auto ROW, bool IS_SWAPPED, typename Other>
 KL_DEVICE void kl_apply_quickly(kl_registers &a, Other other)
 {
 #pragma unroll
     for (int i = 0; i < KL_CELL_WORDS; i++)
-        a[i] =
-            kl_extended(kl_call_row(ROW, [&](int n) { return n == IS_SWAPPED ? a[i] : other(i); }));
+        a[i] = kl_extended(kl_call_quickly<ROW, IS_SWAPPED>(a, other, i));
 }
 
 template <auto ROW, bool IS_SWAPPED, typename Other>
@@ -236,8 +241,7 @@ KL_DEVICE kl_mask kl_test_quickly(const kl_registers &a, Other other)
     unsigned mask = 0;
 #pragma unroll
     for (int i = 0; i < KL_CELL_WORDS; i++)
-        kl_add_if(kl_call_row(ROW, [&](int n) { return n == IS_SWAPPED ? a[i] : other(i); }), mask,
-                  1u << i);
+        kl_add_if(kl_call_quickly<ROW, IS_SWAPPED>(a, other, i), mask, 1u << i);
     return mask;
 }
 

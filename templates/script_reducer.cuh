@@ -43,7 +43,7 @@ struct kl_any_reducer {
     KL_METHOD kl_any_reducer() { KL_AS_CHOSEN(state.put(Reducer())); }
     KL_METHOD void take(int bit, bool, const kl_results &results)
     {
-        passed = (bit ? passed : 0) | results.passes << bit;
+        KL_ADD_HIT(passed, bit, results.passes);
         value = results.source;
     }
     KL_METHOD void flush() {} /* Each step ends with one. */
