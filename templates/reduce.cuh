@@ -28,7 +28,7 @@ KL_DEVICE void kl_reduce_all(kl_work work, const kl_tally &tally)
         });
         reducer.settle(tally, kl_step_end<kl_share>{share, real, walk.count});
         reducer.flush();
-        if (!KL_SUMS_FLOATS && threadIdx.x == 0)
+        if (claims_tiles && threadIdx.x == 0)
             claims[turn] = claim;
         if (KL_IS_TILED || claims_tiles)
             __syncthreads();
@@ -44,11 +44,10 @@ KL_DEVICE void kl_reduce_all(kl_work work, const kl_tally &tally)
     for (int n = 0; n < Reducer::OUTPUTS; n++)
         addresses[n] = kl_output(work, n).origin;
     Reducer::write(totals.of[0], work, tally, addresses);
-    if (tally.receipt.scratch) {
-        if (!KL_SUMS_FLOATS)
-            kl_reset_turns(tally.receipt.scratch);
+    if (claims_tiles)
+        kl_reset_turns(tally.receipt.scratch);
+    if (tally.receipt.scratch)
         kl_send_ticket(tally.receipt);
-    }
 }
 
 KL_KERNEL kernlet_reduce(KL_WORK, KL_ARGUMENT(kl_tally) tally)
