@@ -45,6 +45,20 @@ class PythonCase(Case):
         require_path(frameworks.kernlet().last_path(), "compiled")
         return elapsed
 
+    def take_turns(
+        self,
+        trial: Trial,
+        ours: Callable[[Any, Wrap], Timer],
+        peers: dict[str, Callable[[], Timer]],
+    ) -> None:
+        """`ours` is given the package, and this row's kind of array."""
+
+        def kernlet_timer() -> Timer:
+            time = ours(frameworks.kernlet(), ARRAY_KINDS[self.array_kind])
+            return lambda: self.on_compiled_code(time())
+
+        trial.measure_in_turn({KERNLET: kernlet_timer, **peers})
+
 
 class MapCall(PythonCase):
     """The time per call in a run of calls, with one wait at its end."""
@@ -76,21 +90,17 @@ class MapCall(PythonCase):
             checker.checked(time_and_store)
             return time
 
-        def kernlet_timer() -> Timer:
-            text = problem.parameters, problem.expression
-            kernel = frameworks.kernlet().compile(*text, compile="wait")
-            time = timer(kernel.map, ARRAY_KINDS[self.array_kind])
-            return lambda: self.on_compiled_code(time())
+        def ours(kernlet: Any, wrap: Wrap) -> Timer:
+            kernel = kernlet.compile(problem.parameters, problem.expression, compile="wait")
+            return timer(kernel.map, wrap)
 
-        trial.measure_in_turn(
-            {
-                KERNLET: kernlet_timer,
-                BARE_LAUNCH: lambda: per_call(gpu.bare_launch),
-                "CuPy": lambda: timer(frameworks.module("cupy").add, frameworks.cupy_array),
-                "PyTorch": lambda: timer(frameworks.torch().add),
-                "torch.compile": lambda: timer(frameworks.torch_compiled(add_into)),
-            }
-        )
+        peers: dict[str, Callable[[], Timer]] = {
+            BARE_LAUNCH: lambda: per_call(gpu.bare_launch),
+            "CuPy": lambda: timer(frameworks.module("cupy").add, frameworks.cupy_array),
+            "PyTorch": lambda: timer(frameworks.torch().add),
+            "torch.compile": lambda: timer(frameworks.torch_compiled(add_into)),
+        }
+        self.take_turns(trial, ours, peers)
 
 
 class Question(PythonCase):
@@ -118,10 +128,9 @@ class Question(PythonCase):
 
             return lambda: trial.session.median(repeated(lambda: wall_time(answer)))
 
-        def kernlet_timer() -> Timer:
-            ask, text = getattr(frameworks.kernlet(), self.problem.op), f"x > {self.limit}"
-            time = timer(lambda x: ask(text, x=x, compile="wait"), ARRAY_KINDS[self.array_kind])
-            return lambda: self.on_compiled_code(time())
+        def ours(kernlet: Any, wrap: Wrap) -> Timer:
+            ask, text = getattr(kernlet, self.problem.op), f"x > {self.limit}"
+            return timer(lambda x: ask(text, x=x, compile="wait"), wrap)
 
         def peer(name: str, formula: Formula) -> Callable[[], Timer]:
             if name in ARRAY_KINDS:
@@ -129,7 +138,7 @@ class Question(PythonCase):
             return lambda: timer(frameworks.torch_compiled(formula), frameworks.torch_tensor)
 
         peers = {name: peer(name, formula) for name, formula in self.formulas().items()}
-        trial.measure_in_turn({KERNLET: kernlet_timer, **peers})
+        self.take_turns(trial, ours, peers)
 
 
 class FindCall(Question):
@@ -194,16 +203,14 @@ class SelectCall(PythonCase):
             checker.checked(lambda: wall_time(store))
             return lambda: trial.session.median(repeated(lambda: wall_time(answer)))
 
-        def kernlet_timer() -> Timer:
-            formula = self.formula(frameworks.kernlet(), f"x > {limit}")
-            time = timer(formula, ARRAY_KINDS[self.array_kind])
-            return lambda: self.on_compiled_code(time())
+        def ours(kernlet: Any, wrap: Wrap) -> Timer:
+            return timer(self.formula(kernlet, f"x > {limit}"), wrap)
 
         def peer(wrap: Wrap) -> Callable[[], Timer]:
             return lambda: timer(lambda x: x[x > limit], wrap)
 
         peers = {name: peer(wrap) for name, wrap in ARRAY_KINDS.items()}
-        trial.measure_in_turn({KERNLET: kernlet_timer, **peers})
+        self.take_turns(trial, ours, peers)
 
 
 class FirstSelectCall(SelectCall):
